@@ -1,0 +1,3 @@
+from fewatoms.cli import main
+
+main()

@@ -1,0 +1,100 @@
+"""Sparse representation-based classification (Wright et al. 2009)."""
+
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms.classifiers._base import Classifier, HeldOut, Training
+from fewatoms.classifiers._params import BOOLEAN, POSITIVE, RandomState
+from fewatoms.classifiers._tuning import (
+    CALIBRATION_ROWS,
+    TUNING_ROWS,
+    best_on_path,
+    leave_group_out,
+    sample_rows,
+)
+from fewatoms.scoring import ResidualHead
+
+# Downwards, because a smaller alpha is slower and need not be tried once scores get worse.
+ALPHAS = (0.2, 0.1, 0.05, 0.02, 0.007, 0.0025, 0.001)
+
+
+class SRC(Classifier):
+    """Codes a query over the training rows by the lasso, and picks the class that rebuilds it best.
+
+    Rows are scaled to unit length first.
+
+    Args:
+        alpha: The weight of ‖a‖₁ against ½‖x − aD‖². "auto" chooses it by leave-one-out.
+        positive: Allow no negative coefficient.
+        random_state: Picks the rows that "auto" tries.
+    """
+
+    head_: ResidualHead
+    _rules = {"alpha": POSITIVE.otherwise("auto"), "positive": BOOLEAN}
+
+    def __init__(
+        self,
+        alpha: float | Literal["auto"] = "auto",
+        *,
+        positive: bool = False,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.positive = positive
+        self.random_state = random_state
+
+    def _fit(self, training: Training) -> ResidualHead:
+        head = residual_head(training, self.alpha, self.positive, self._rng())
+        self.alpha_ = head.alpha
+        return head
+
+    def _held_out(self, training: Training) -> HeldOut:
+        return held_out_atoms(self.head_, training, self._rng())
+
+    def codes(self, X: Any) -> csr_array:
+        """(n_samples, n_training_rows): the weight of each training row in each query."""
+        vectors = self._vectors(X)
+        return self.head_.codes(vectors)
+
+    def concentration(self, X: Any) -> Floats:
+        """The sparsity concentration index of each query.
+
+        It is 1 if one class has all of the code's weight, and 0 if all share it or there is none.
+        """
+        return _concentration(self.codes(X), self.head_.atom_classes)
+
+
+def residual_head(
+    training: Training, alpha: float | Literal["auto"], positive: bool, rng: np.random.Generator
+) -> ResidualHead:
+    """A head whose atoms are the training rows."""
+    # Unit-length rows lose nothing that matters in float32, and the solver is twice as fast.
+    atoms = unit_rows(training.samples).astype(np.float32, copy=False)
+    head = ResidualHead(atoms, training.labels, 0.0, bool(positive))
+    if alpha == "auto":
+        rows = sample_rows(training, TUNING_ROWS, rng)
+        alpha = best_on_path(
+            ALPHAS,
+            lambda value: leave_group_out(head.with_alpha(value), training.groups, rows),
+            training.labels,
+            start=ALPHAS.index(0.05),
+        )
+    return head.with_alpha(float(alpha))
+
+
+def held_out_atoms(head: ResidualHead, training: Training, rng: np.random.Generator) -> HeldOut:
+    """Held-out scores for a head whose atoms are the training rows."""
+    return leave_group_out(head, training.groups, sample_rows(training, CALIBRATION_ROWS, rng))
+
+
+def _concentration(codes: csr_array, atom_classes: Ints) -> Floats:
+    n_atoms, n_classes = len(atom_classes), atom_classes.max() + 1
+    membership = csr_array((np.ones(n_atoms), (np.arange(n_atoms), atom_classes)))
+    weights = (abs(codes) @ membership).toarray()
+    totals = weights.sum(axis=1)
+    shares = weights.max(axis=1) / np.where(totals > 0, totals, 1)
+    index = (n_classes * shares - 1) / (n_classes - 1) if n_classes > 1 else shares
+    return np.asarray(np.clip(index, 0, 1))

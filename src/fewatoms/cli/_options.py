@@ -1,0 +1,74 @@
+"""Arguments and options that several commands share."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def _limit_threads(count: int | None) -> None:
+    # Each library reads these when it loads, and none has loaded yet.
+    for library in ("OMP", "OPENBLAS", "MKL") if count else ():
+        os.environ[f"{library}_NUM_THREADS"] = str(count)
+
+
+def parse_sides(text: str | None, option: str, counts: tuple[int, ...]) -> tuple[int, ...] | None:
+    """``48x42`` as (48, 42), where ``counts`` says how many numbers there may be."""
+    if text is None:
+        return None
+    sides = re.split("[x×,]", text.lower().replace(" ", ""))
+    if len(sides) not in counts or not all(side.isdecimal() and int(side) for side in sides):
+        raise typer.BadParameter(f"{text!r} is not a size such as 48x42.", param_hint=option)
+    return tuple(map(int, sides))
+
+
+def parse_image_shape(text: str | None) -> tuple[int, ...] | None:
+    return parse_sides(text, "--image-shape", counts=(2, 3))
+
+
+def known_method(name: str) -> str:
+    from fewatoms.model import METHODS
+
+    if name != "auto" and name not in METHODS:
+        raise typer.BadParameter(f"{name!r} is not one of: auto, {', '.join(METHODS)}.")
+    return name
+
+
+ModelPath = Annotated[
+    Path, typer.Argument(metavar="MODEL", readable=False, help="A file written by train.")
+]
+DataPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA",
+        readable=False,
+        help="A folder with one subfolder for each class, an .npz or a .mat.",
+    ),
+]
+MethodName = Annotated[
+    str, typer.Option(metavar="NAME", callback=known_method, help="See 'fewatoms methods'.")
+]
+Split = Annotated[
+    str | None,
+    typer.Option(metavar="PART", help="Of data with its own split: train, val, test or all."),
+]
+ImageShape = Annotated[
+    str | None,
+    typer.Option(metavar="HxW[xC]", help="Read a file's flat rows as images of this shape."),
+]
+Transductive = Annotated[
+    bool,
+    typer.Option(
+        "--transductive", help="Train on with these images, unlabelled, as one batch (dsrc only)."
+    ),
+]
+Device = Annotated[str, typer.Option(metavar="NAME", help="For networks: cpu, cuda, mps or auto.")]
+Threads = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", min=1, callback=_limit_threads, is_eager=True, help="Use at most N threads."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

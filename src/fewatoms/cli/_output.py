@@ -1,0 +1,34 @@
+"""Printing users' text so that it stays text."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+# Control characters, and those that reorder or break a line.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def plain(text: object) -> str:
+    """One line, with anything that a terminal would act on spelled out."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def notice(message: str) -> None:
+    print(*map(plain, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    """Aligned lines. Nothing is cut or wrapped, so the longest column should come last."""
+    from rich.cells import cell_len
+
+    cells = [[plain(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        yield "  ".join(padded).rstrip()
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    print(*table(rows), sep="\n")

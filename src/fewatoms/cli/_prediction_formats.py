@@ -1,0 +1,64 @@
+"""Predictions as a table, CSV or JSON lines."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, TextIO
+
+from fewatoms.cli._output import plain, table
+
+if TYPE_CHECKING:
+    from fewatoms.model import Prediction
+
+
+class OutputFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+_CSV_COLUMNS = ("input", "label", "confidence", "plausible", "familiarity", "unfamiliar", "error")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
+
+
+def write_predictions(results: Sequence["Prediction"], form: OutputFormat, stream: TextIO) -> None:
+    if form is OutputFormat.JSONL:
+        stream.writelines(json.dumps(result.to_dict()) + "\n" for result in results)
+    elif form is OutputFormat.CSV:
+        csv.writer(stream, lineterminator="\n").writerows([_CSV_COLUMNS, *map(_csv_row, results)])
+    else:
+        rows = [("input", "label", "confidence", "notes"), *map(_table_row, results)]
+        stream.writelines(line + "\n" for line in table(rows))
+
+
+def _table_row(result: "Prediction") -> tuple[str, ...]:
+    if result.label is None:
+        return result.input, "-", "-", f"error: {result.error}"
+    notes = ["unfamiliar"] * result.unfamiliar
+    if rivals := result.plausible[1:]:
+        more = f" and {len(rivals) - 3} more" if len(rivals) > 3 else ""
+        notes.append(f"or {', '.join(rivals[:3])}{more}")
+    return result.input, result.label, f"{result.confidence:.0%}", "; ".join(notes)
+
+
+def _csv_row(result: "Prediction") -> tuple[str, ...]:
+    if result.label is None:
+        return _cell(result.input), "", "", "", "", "", _cell(str(result.error))
+    return (
+        _cell(result.input),
+        _cell(result.label),
+        f"{result.confidence:.4f}",
+        _cell("|".join(result.plausible)),
+        f"{result.familiarity:.4f}",
+        str(result.unfamiliar).lower(),
+        "",
+    )
+
+
+def _cell(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    text = plain(text)
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text

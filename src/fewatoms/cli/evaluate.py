@@ -1,0 +1,59 @@
+"""fewatoms evaluate"""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from fewatoms.cli import _options as options
+from fewatoms.cli._output import notice, plain, print_table
+
+if TYPE_CHECKING:
+    from fewatoms.model import Evaluation, Model
+
+
+def evaluate(
+    model_path: options.ModelPath,
+    data: options.DataPath,
+    as_json: options.Json = False,
+    transductive: options.Transductive = False,
+    split: options.Split = None,
+    image_shape: options.ImageShape = None,
+    device: options.Device = "cpu",
+    threads: options.Threads = None,
+) -> None:
+    """Measure a saved model's accuracy on labelled images."""
+    from fewatoms.model import load
+
+    model = load(model_path)
+    result = model.evaluate(
+        data,
+        transductive=transductive,
+        split=split,
+        image_shape=options.parse_image_shape(image_shape),
+        device=device,
+        progress=True,
+        notify=notice,
+    )
+    if result.n_in_training:
+        notice(
+            f"Warning: {result.n_in_training} of these {result.n} were also used for training, "
+            "which flatters the accuracy."
+        )
+    if result.new_classes:
+        notice(f"Not in the model, and counted as wrong: {', '.join(result.new_classes)}.")
+    if result.missing_classes:
+        notice(f"In the model, but not in this data: {', '.join(result.missing_classes)}.")
+    if as_json:
+        print(json.dumps(asdict(result)))
+        return
+    rows = [(label, each.n, f"{each.accuracy:.1%}") for label, each in result.per_class.items()]
+    print_table([("class", "n", "accuracy"), *rows])
+    print(f"\n{headline(model, result)}")
+
+
+def headline(model: "Model", result: "Evaluation") -> str:
+    low, high = result.interval
+    return plain(
+        f"{model.title(result.transductive)}: accuracy {result.accuracy:.2%} on {result.n} samples "
+        f"(95% interval {low:.1%} to {high:.1%}), balanced {result.balanced_accuracy:.2%}"
+    )

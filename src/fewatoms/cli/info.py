@@ -1,0 +1,51 @@
+"""fewatoms info"""
+
+import json
+from dataclasses import asdict
+
+from fewatoms.cli import _options as options
+from fewatoms.cli._output import print_table
+
+
+def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
+    """Describe a saved model."""
+    from fewatoms.model import load
+
+    model = load(model_path)
+    record = model.record
+    sizes = dict(zip(model.classes, record.class_sizes, strict=True))
+    if as_json:
+        facts = {
+            "method": model.method,
+            "params": model.params,
+            "chosen": record.chosen,
+            "input": asdict(model.format),
+            "encoder": str(model.encoder),
+            "classes": model.classes,
+            "class_sizes": sizes,
+            "calibration": asdict(model.calibration),
+            "holds_training_images": model.holds_training_images,
+            "loss_history": record.loss_history,
+        }
+        print(json.dumps(facts))
+        return
+    print_table(
+        [
+            ("method", model.title()),
+            ("input", model.format),
+            ("encoder", f"{model.encoder}, {model.head.n_features} features"),
+            ("trained on", f"{sum(sizes.values())} samples in {len(sizes)} classes"),
+            ("calibrated on", f"{model.calibration.n_held_out} held-out samples"),
+            ("holds its training samples", "yes" if model.holds_training_images else "no"),
+            *(
+                (f"{stage} loss", f"{losses[0]:.4g} to {losses[-1]:.4g} in {len(losses)} epochs")
+                for stage, losses in record.loss_history.items()
+                if losses
+            ),
+        ]
+    )
+    print()
+    values = model.params | {name: f"{value} (auto)" for name, value in record.chosen.items()}
+    print_table([("parameter", "value"), *values.items()])
+    print()
+    print_table([("class", "samples"), *sizes.items()])

@@ -1,0 +1,12 @@
+"""fewatoms methods"""
+
+
+def methods() -> None:
+    """List the methods that train can use."""
+    from fewatoms.model import METHODS
+
+    width = max(map(len, METHODS)) + 2
+    print(f"{'auto':{width}}The default: dsrc-supervised for images, src for vectors.")
+    for method in METHODS.values():
+        print(f"\n{method.name:{width}}{method.summary}")
+        print(f"{'':{width}}fewatoms.{method.estimator}. Source: {method.source}.")

@@ -1,0 +1,101 @@
+"""fewatoms train"""
+
+import ast
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fewatoms._atomic import check_output
+from fewatoms.cli import _options as options
+from fewatoms.cli._output import notice, plain
+
+if TYPE_CHECKING:
+    from fewatoms.model import Model
+
+
+def _known_encoder(name: str) -> str:
+    from fewatoms.model import ENCODERS
+
+    if name not in ENCODERS:
+        raise typer.BadParameter(f"{name!r} is not one of: {', '.join(ENCODERS)}.")
+    return name
+
+
+def train(
+    data: options.DataPath,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="MODEL", readable=False, help="The file to write."),
+    ],
+    method: options.MethodName = "auto",
+    encoder: Annotated[
+        str, typer.Option(metavar="NAME", callback=_known_encoder, help="auto or pixels.")
+    ] = "auto",
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the method; repeatable."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")] = 0,
+    image_size: Annotated[
+        str | None,
+        typer.Option(metavar="N|HxW", help="The working size. N keeps the images' proportions."),
+    ] = None,
+    contrast: Annotated[
+        bool,
+        typer.Option("--contrast", help="Normalise the pixels' local contrast, for src and dpl."),
+    ] = False,
+    grey: Annotated[bool, typer.Option("--grey", help="Ignore colour.")] = False,
+    split: options.Split = None,
+    vectors: Annotated[
+        bool, typer.Option("--vectors", help="Read a file's samples as vectors, not images.")
+    ] = False,
+    image_shape: options.ImageShape = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Learn from labelled images, and save the model."""
+    from fewatoms.model import train as train_model
+
+    sides: Any = options.parse_sides(image_size, "--image-size", counts=(1, 2))
+    check_output(output, inputs=[data])
+    model = train_model(
+        data,
+        method=method,
+        encoder=encoder,
+        params=dict(map(_parse_setting, settings or [])),
+        seed=seed,
+        split=split,
+        vectors=vectors,
+        image_shape=options.parse_image_shape(image_shape),
+        image_size=sides[0] if sides and len(sides) == 1 else sides,
+        contrast=contrast,
+        grey=grey,
+        device=device,
+        progress=True,
+        notify=notice,
+    )
+    model.save(output)
+    _report(model, output)
+
+
+def _parse_setting(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise typer.BadParameter(f"{text!r} is not NAME=VALUE.", param_hint="--set")
+    words = {"true": True, "false": False, "none": None}
+    try:
+        return name.replace("-", "_"), ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name.replace("-", "_"), words.get(value.lower(), value)
+
+
+def _report(model: "Model", output: Path) -> None:
+    if chosen := model.record.chosen:
+        listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
+        notice(f"Chosen on held-out samples: {listed}.")
+    if not model.calibration.n_held_out:
+        notice("No class had a sample to spare, so the confidences are not calibrated.")
+    if model.holds_training_images:
+        notice("This method keeps its training samples in the model: sharing it shares them.")
+    print(plain(f"Saved {output}: {model.title()}, {len(model.classes)} classes, {model.format}."))

@@ -1,0 +1,96 @@
+"""What every reader returns."""
+
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fewatoms._arrays import Array, Bools
+from fewatoms.errors import InputError
+
+_PART_NAMES = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Samples, not yet decoded, with what their source says about each."""
+
+    source: str
+    samples: Array  # paths (objects), images (n, h, w[, c]) or vectors (n, d)
+    names: Array  # a path, or ``file.npz[3]``
+    labels: Array | None = None  # text
+    groups: Array | None = None
+    parts: Array | None = None  # "train", "val" or "test"
+    part: str | None = None  # the one that was selected
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @property
+    def holds_vectors(self) -> bool:
+        return self.samples.ndim == 2
+
+    def select(self, part: str) -> "Dataset":
+        """One part of a data set that carries its own split. ``"all"`` ignores the split."""
+        if part == "all":
+            return self
+        if self.parts is None:
+            raise InputError(f"{self.source} has no split, so it has no '{part}' part.")
+        part = part_name(part) or part
+        if not (chosen := self.parts == part).any():
+            raise InputError(
+                f"{self.source} has no '{part}' part, only: {', '.join(np.unique(self.parts))}. "
+                "Name one of those, or 'all', with --split."
+            )
+        return replace(self.take(chosen), part=part)
+
+    def take(self, chosen: Bools) -> "Dataset":
+        columns = ("samples", "names", "labels", "groups", "parts")
+        present = {name: getattr(self, name) for name in columns}
+        return replace(self, **{n: v[chosen] for n, v in present.items() if v is not None})
+
+    def require_labels(self) -> Array:
+        if self.labels is None:
+            raise InputError(
+                f"{self.source} has no labels. A folder needs one subfolder for each class, with "
+                "every image inside one; an .npz needs 'labels'; a .mat needs 'Label' or 'gnd'."
+            )
+        return self.labels
+
+    def describe(self) -> str:
+        if self.holds_vectors:
+            what = f"vectors of length {self.samples.shape[1]}"
+        elif self.samples.ndim == 1:
+            what = "images"
+        else:
+            what = f"images of {'x'.join(map(str, self.samples.shape[1:]))}"
+        classes = "" if self.labels is None else f" in {len(set(self.labels))} classes"
+        part = f" (its {self.part} part)" if self.part else ""
+        return f"{len(self)} {what}{classes} from {self.source}{part}"
+
+
+def part_name(text: str) -> str | None:
+    """The split part that a folder name or a cell stands for, if any."""
+    return _PART_NAMES.get(text.strip().lower())
+
+
+def as_text(values: Any) -> Array:
+    """Labels as text, such that 3, 3.0 and "3" agree, as do both Unicode forms of an accent."""
+
+    def one(value: Any) -> str:
+        if isinstance(value, bytes):
+            value = value.decode(errors="backslashreplace")
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return unicodedata.normalize("NFC", str(value))
+
+    return np.array([one(value) for value in np.asarray(values).tolist()], dtype=str)

@@ -1,0 +1,94 @@
+"""From whatever the user names to a ``Dataset``."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from fewatoms._arrays import Array
+from fewatoms.data._array_files import Shape, from_arrays, read_mat, read_npz
+from fewatoms.data._dataset import Dataset
+from fewatoms.data._folders import read_folder
+from fewatoms.errors import InputError
+
+IN_MEMORY = "input"
+
+
+def read_labelled(
+    data: Any,
+    labels: Any = None,
+    groups: Any = None,
+    *,
+    usual_part: str,
+    split: str | None = None,
+    vectors: bool = False,
+    image_shape: Shape | None = None,
+) -> Dataset:
+    """A folder, ``.npz`` or ``.mat``, or samples in memory with their labels.
+
+    Of data that carries a split, this is the part named by ``split``, or else ``usual_part``.
+    """
+    if not isinstance(data, str | os.PathLike):
+        if labels is None:
+            raise InputError("Samples in memory need their labels as the next argument.")
+        dataset = from_arrays(IN_MEMORY, sample_array(data), labels, groups)
+    elif labels is not None or groups is not None:
+        raise InputError(f"{data} carries its own labels and groups: pass neither.")
+    elif Path(data).exists() and not holds_many(Path(data)):
+        raise InputError(f"{data} is not a folder of classes, an .npz file or a .mat file.")
+    else:
+        dataset = read_path(Path(data), vectors=vectors, image_shape=image_shape)
+    if split or dataset.parts is not None:
+        dataset = dataset.select(split or usual_part)
+    if (unlabelled := dataset.require_labels() == "").any():
+        raise InputError(
+            f"{dataset.source}: {unlabelled.sum()} of {len(dataset)} samples have no class, such "
+            f"as {dataset.names[unlabelled][0]}. In a folder, put each image inside a subfolder "
+            "named after its class."
+        )
+    if vectors and not dataset.holds_vectors:
+        if dataset.samples.ndim == 1:
+            raise InputError(f"{dataset.source} holds image files, which are not vectors.")
+        dataset = replace(dataset, samples=dataset.samples.reshape(len(dataset), -1))
+    return dataset
+
+
+def read_path(path: Path, *, vectors: bool = False, image_shape: Shape | None = None) -> Dataset:
+    """A folder, ``.npz`` or ``.mat``. Labels are not needed."""
+    if vectors and image_shape:
+        raise InputError("Give --vectors or --image-shape, not both.")
+    try:
+        if path.is_dir():
+            return read_folder(path)
+        path.stat()
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    if path.suffix.lower() == ".npz":
+        return read_npz(path, image_shape)
+    return read_mat(path, image_shape, guess_images=not vectors)
+
+
+def holds_many(path: Path) -> bool:
+    """Whether ``read_path`` is the way to read this, as opposed to decoding it as one image."""
+    return path.suffix.lower() in (".npz", ".mat") or os.path.isdir(path)  # noqa: PTH112 - never raises
+
+
+def sample_array(samples: Any) -> Array:
+    """Numbers of one shape as one array; paths, PIL images and mixed arrays as objects."""
+    if hasattr(samples, "__array__") and (array := np.asarray(samples)).dtype.kind in "biuf":
+        if array.ndim < 2:
+            raise InputError(f"An array of shape {array.shape} has no row for each sample.")
+        return array
+    items = [
+        item if isinstance(item, str | os.PathLike | Image.Image) else np.asarray(item)
+        for item in samples
+    ]
+    arrays = [item for item in items if isinstance(item, np.ndarray) and item.dtype.kind in "biuf"]
+    # An image's type says what its values mean, so images of two types are not stacked.
+    forms = {(array.shape, array.dtype if array.ndim > 1 else None) for array in arrays}
+    if len(arrays) == len(items) and len(forms) == 1:
+        return sample_array(np.stack(arrays))
+    return np.fromiter(items, dtype=object, count=len(items))

@@ -1,0 +1,88 @@
+"""What the methods that learn their own encoder share."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_consistent_length, column_or_1d
+
+from fewatoms._arrays import Array, Floats
+from fewatoms.classifiers import Classifier
+from fewatoms.classifiers._params import RandomState
+from fewatoms.data import (
+    ImageFormat,
+    VectorFormat,
+    load_training_images,
+    require_all,
+    sample_array,
+)
+from fewatoms.deep._trainer import LossHistory
+from fewatoms.encoders import NetworkEncoder, NetworkInput
+from fewatoms.errors import InputError
+
+ImageSize = int | tuple[int, int]
+
+
+class DeepClassifier(Classifier):
+    """Takes images of any size: an (n, h, w[, c]) array, or a list of arrays, PIL images or paths.
+
+    An (n, d) array is taken as vectors, and gets a small dense network.
+    """
+
+    image_size: ImageSize
+    grey: bool
+    device: str
+    verbose: bool | None
+    random_state: RandomState
+
+    format_: ImageFormat | VectorFormat
+    encoder_: NetworkEncoder
+    loss_history_: LossHistory
+
+    def embed(self, X: Any) -> Floats:
+        """The vectors that the frozen encoder hands to the classifier."""
+        return self._vectors(X)
+
+    def _read_training(self, X: Any, y: ArrayLike) -> tuple[Floats, Array]:
+        if not _holds_images(X):
+            vectors, targets = super()._read_training(X, y)
+            self.format_ = VectorFormat(vectors.shape[1])
+            return vectors, targets
+        samples, targets = sample_array(X), column_or_1d(y, warn=True)
+        check_consistent_length(samples, targets)
+        self.format_, images = load_training_images(
+            samples, self.image_size, colour=not self.grey, progress=self.verbose
+        )
+        return images, targets
+
+    def _read(self, X: Any) -> Floats:
+        if isinstance(self.format_, VectorFormat):
+            return super()._read(X)
+        if not _holds_images(X):
+            raise InputError(
+                "This estimator was fitted on images, so it needs an (n, height, width) or colour "
+                "array or a list of images. For a single image, pass [image]."
+            )
+        samples = sample_array(X)
+        images, failures = self.format_.load(samples, self.verbose)
+        require_all(samples, failures)
+        return images
+
+    def _encode(self, samples: Floats) -> Floats:
+        return self.encoder_.encode(samples)
+
+
+def _holds_images(X: Any) -> bool:
+    if isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1):
+        first: Any = X[0] if len(X) else 0
+        return isinstance(first, str | os.PathLike) or np.ndim(first) > 1
+    return len(getattr(X, "shape", ())) > 2
+
+
+def network_input(samples: Floats, contrast_radius: float) -> NetworkInput:
+    """Contrast planes for images; for vectors, centred and with a mean square of one."""
+    if samples.ndim == 4:
+        return NetworkInput(contrast_radius, np.zeros(1, np.float32), 1.0)
+    mean = samples.mean(axis=0)
+    return NetworkInput(None, mean, 1 / (float(np.std(samples - mean, dtype=np.float64)) or 1))

@@ -1,0 +1,169 @@
+"""Deep sparse representation-based classification (Abavisani & Patel 2019)."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fewatoms._arrays import Array, Floats
+from fewatoms.classifiers import HeldOut, Training
+from fewatoms.classifiers._params import (
+    COUNT_OR_ZERO,
+    NON_NEGATIVE,
+    POSITIVE,
+    SHARE,
+    RandomState,
+    one_of,
+)
+from fewatoms.classifiers._src import held_out_atoms, residual_head
+from fewatoms.deep._base import DeepClassifier, ImageSize
+from fewatoms.deep._dsrc_network import DSRCNetwork
+from fewatoms.deep._dsrc_presets import PRESETS, Preset
+from fewatoms.deep._dsrc_readout import choose_readout
+from fewatoms.deep._dsrc_transduction import Transduction, transduce
+from fewatoms.deep._trainer import Trainer, epochs_for
+from fewatoms.encoders import NetworkEncoder, NetworkWeights
+from fewatoms.scoring import ResidualHead
+
+Auto = Literal["auto"]
+
+_OVERRIDES = {
+    "alpha": POSITIVE,
+    "power": POSITIVE,
+    "coding_weight": NON_NEGATIVE,
+    "reconstruction_weight": NON_NEGATIVE,
+    "pretrain_epochs": COUNT_OR_ZERO,
+    "joint_epochs": COUNT_OR_ZERO,
+}
+
+
+class DSRC(DeepClassifier):
+    """An autoencoder with a sparse coding layer in the middle. Labels never reach the network.
+
+    ``transduce`` trains with the unlabelled queries, as the paper does. ``predict`` codes each
+    query through the frozen encoder. "auto" takes a setting from the preset.
+
+    Args:
+        preset: "fast" is ours and takes seconds. "paper" follows the paper's text and "released"
+            its authors' code; on a CPU they take hours.
+        alpha: The penalty on the codes. For "auto", the final codes' is chosen by leave-one-out.
+        power: p in the penalty Σ|A|^p. ``predict`` always uses 1.
+        coding_weight: The weight of the coding error and its penalty.
+        reconstruction_weight: The weight of the decoder's error.
+        pretrain_epochs: Passes with the plain autoencoder.
+        joint_epochs: Passes on the whole loss.
+        detail_share: For "fast", how much of the coded vector is contrast-normalised pixels.
+            "auto" chooses it by leave-one-out.
+        image_size: The working (height, width), or the side of a square of the same area.
+        grey: Ignore colour.
+        device: "cpu", "cuda", "mps", or "auto" for CUDA if there is one.
+        verbose: Show progress. None shows it on a terminal or in a notebook.
+        random_state: On one CPU with one thread count, a seed repeats exactly.
+    """
+
+    head_: ResidualHead
+    _rules = {
+        "preset": one_of(*PRESETS),
+        "detail_share": SHARE.otherwise("auto"),
+        **{name: rule.otherwise("auto") for name, rule in _OVERRIDES.items()},
+    }
+
+    def __init__(
+        self,
+        preset: Literal["fast", "paper", "released"] = "fast",
+        *,
+        alpha: float | Auto = "auto",
+        power: float | Auto = "auto",
+        coding_weight: float | Auto = "auto",
+        reconstruction_weight: float | Auto = "auto",
+        pretrain_epochs: int | Auto = "auto",
+        joint_epochs: int | Auto = "auto",
+        detail_share: float | Auto = "auto",
+        image_size: ImageSize = 32,
+        grey: bool = False,
+        device: str = "auto",
+        verbose: bool | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.preset = preset
+        self.alpha = alpha
+        self.power = power
+        self.coding_weight = coding_weight
+        self.reconstruction_weight = reconstruction_weight
+        self.pretrain_epochs = pretrain_epochs
+        self.joint_epochs = joint_epochs
+        self.detail_share = detail_share
+        self.image_size = image_size
+        self.grey = grey
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def transduce(self, X: Any) -> Array:
+        """The queries' labels, after training with them. Each depends on the whole batch.
+
+        The fitted estimator is left as it was.
+        """
+        best = self.transduction(X).scores.argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def transduction(self, X: Any) -> Transduction:
+        """``transduce`` in full: class scores, the matrix A and the loss history."""
+        check_is_fitted(self, "head_")
+        return self.transduction_from(
+            self._read(X), self.training_, self.encoder_, self.decoder_, self.head_, self.seed_
+        )
+
+    def transduction_from(
+        self,
+        queries: Floats,
+        training: Training,
+        encoder: NetworkEncoder,
+        decoder: NetworkWeights,
+        head: ResidualHead,
+        seed: int,
+    ) -> Transduction:
+        """``transduction`` from the parts of an earlier fit, such as a model file holds."""
+        preset = self._preset(len(training.samples))
+        return transduce(
+            queries,
+            preset=preset,
+            samples=training.samples,
+            groups=training.groups,
+            encoder=encoder,
+            decoder=decoder,
+            head=head,
+            trainer=Trainer(seed + 1, self.device, self.verbose, fast_math=preset.recipe),
+        )
+
+    def _fit(self, training: Training) -> ResidualHead:
+        preset = self._preset(len(training.samples))
+        trainer = Trainer(self.seed_, self.device, self.verbose, fast_math=preset.recipe)
+        network = DSRCNetwork(preset, training.samples, training.groups, trainer)
+        network.pretrain()
+        if preset.recipe:  # The published joint stage has nothing to code without queries.
+            network.train_jointly()
+        self.loss_history_ = trainer.history
+        self.encoder_, self.decoder_ = network.frozen()
+        if preset.recipe:
+            self.encoder_, head = choose_readout(
+                self.encoder_, training, self.alpha, self.detail_share, self._rng()
+            )
+            self.detail_share_ = self.encoder_.detail_share
+            self.alpha_ = head.alpha
+            return head
+        # Their alpha is for raw embeddings, and the head codes unit-length ones.
+        embedded = training._replace(samples=self._encode(training.samples))
+        return residual_head(embedded, "auto", False, self._rng())
+
+    def _held_out(self, training: Training) -> HeldOut:
+        # The network saw these rows, but not their labels, so it needs no refit.
+        return held_out_atoms(self.head_, training, self._rng())
+
+    def _preset(self, n_samples: int) -> Preset:
+        preset = PRESETS[self.preset]
+        if preset.recipe:
+            preset = replace(preset, pretrain_epochs=epochs_for(n_samples, preset.pretrain_epochs))
+        given = {name: getattr(self, name) for name in _OVERRIDES}
+        return replace(preset, **{name: v for name, v in given.items() if v != "auto"})

@@ -1,0 +1,73 @@
+"""DSRC's sparse coding layer: the matrix A, trained by Adam or solved for exactly."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from fewatoms._arrays import Floats, Ints
+from fewatoms.solvers import lasso
+
+_INITIAL_CODE = 1e-4
+_KEPT_SHARE = 0.1
+_DESCENT_STEPS = 100
+
+
+def coding_loss(residuals: Tensor, codes: Tensor, alpha: float, power: float) -> Tensor:
+    """‖residuals‖² + 2·alpha·Σ|codes|^power: twice the lasso's objective where power is 1."""
+    sizes = codes.abs()
+    if power < 1:  # The slope at zero is infinite.
+        sizes = sizes.clamp(min=1e-12)
+    return residuals.square().sum() + 2 * alpha * sizes.pow(power).sum()
+
+
+def initial_codes(n_queries: int, n_train: int, device: torch.device) -> Tensor:
+    return torch.full((n_queries, n_train), _INITIAL_CODE, device=device, requires_grad=True)
+
+
+def solve_codes(
+    queries: Floats,
+    atoms: Floats,
+    alpha: float,
+    power: float,
+    positive: bool,
+    exclude: tuple[Ints, Ints] | None = None,
+) -> csr_array:
+    """The codes that minimise ``coding_loss``: exactly for power 1, else by descent from those."""
+    sparse = lasso(queries, atoms, alpha, positive=positive and power == 1, exclude=exclude).codes
+    if power == 1:
+        return sparse
+    codes = torch.tensor(sparse.toarray(), requires_grad=True)
+    allowed = torch.tensor(exclude[0][:, None] != exclude[1] if exclude else True)
+    targets, dictionary = torch.tensor(queries), torch.tensor(atoms)
+    optimiser = torch.optim.LBFGS(
+        [codes], max_iter=_DESCENT_STEPS, history_size=5, line_search_fn="strong_wolfe"
+    )
+
+    def evaluate() -> Tensor:
+        optimiser.zero_grad()
+        used = codes * allowed
+        loss = coding_loss(targets - used @ dictionary, used, alpha, power)
+        loss.backward()
+        return loss
+
+    optimiser.step(evaluate)
+    return csr_array(codes.detach().numpy())
+
+
+def pruned_vote(codes: Floats, atom_classes: Ints) -> Floats:
+    """The released code's rule, as each class's share of a query's weight, less one.
+
+    Each atom keeps only its largest coefficients, up to just over a tenth of their total.
+    """
+    sizes = np.abs(codes)
+    order = np.argsort(-sizes, axis=0, kind="stable")
+    ranked = np.take_along_axis(sizes, order, axis=0)
+    kept = np.zeros_like(sizes)
+    before = ranked.cumsum(axis=0) - ranked
+    np.put_along_axis(kept, order, ranked * (before <= _KEPT_SHARE * sizes.sum(axis=0)), axis=0)
+    # The released code sends a query that pruning left with nothing to the first class.
+    kept = np.where(kept.any(axis=1, keepdims=True), kept, sizes)
+    votes = kept @ np.eye(atom_classes.max() + 1)[atom_classes]
+    shares: Floats = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-30)
+    return shares - 1

@@ -1,0 +1,59 @@
+"""From DSRC's trained network to a head. Labels first appear here."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from fewatoms._arrays import Floats
+from fewatoms.classifiers import HeldOut, Training
+from fewatoms.classifiers._src import residual_head
+from fewatoms.classifiers._tuning import best_on_path, leave_group_out, sample_rows
+from fewatoms.deep._orientation import centre_weights
+from fewatoms.encoders import CONTRAST_RADIUS, NetworkEncoder, PixelEncoder, Whitening
+from fewatoms.scoring import ResidualHead
+
+_DETAIL_SHARES = (0.0, 0.3, 0.9)
+_TRIAL_ALPHA = 0.02
+_TRIAL_ROWS = 1000
+_FALLOFF = 1.5
+
+
+def whitened(encoder: NetworkEncoder, embeddings: Floats) -> NetworkEncoder:
+    """The encoder with a whitening fitted to its ``embeddings``, weighted towards the centre."""
+    shape = encoder.weights.output_shape
+    window = centre_weights(shape[1], shape[2], _FALLOFF).sqrt().numpy() if shape[1:] else 1
+    weights = np.broadcast_to(window, shape).astype(np.float32).ravel()
+    return replace(encoder, whitening=Whitening.fit(embeddings, weights))
+
+
+def choose_readout(
+    encoder: NetworkEncoder,
+    training: Training,
+    alpha: float | Literal["auto"],
+    detail_share: float | Literal["auto"],
+    rng: np.random.Generator,
+) -> tuple[NetworkEncoder, ResidualHead]:
+    """Choose by leave-one-out how much pixel detail joins the embedding, and the codes' signs.
+
+    An embedding that ignores small shifts also loses what tells aligned faces apart.
+    """
+    embeddings = encoder.embed(training.samples)
+    encoder = replace(whitened(encoder, embeddings), detail=PixelEncoder(CONTRAST_RADIUS))
+    rows = sample_rows(training, _TRIAL_ROWS, rng)
+
+    def vectors(share: float) -> Training:
+        finished = replace(encoder, detail_share=share).finish(embeddings, training.samples)
+        return training._replace(samples=finished)
+
+    @cache
+    def held_out(share: float, positive: bool) -> HeldOut:
+        head = residual_head(vectors(share), _TRIAL_ALPHA, positive, rng)
+        return leave_group_out(head, training.groups, rows)
+
+    if detail_share == "auto":
+        detail_share = best_on_path(_DETAIL_SHARES, lambda s: held_out(s, True), training.labels)
+    share = float(detail_share)
+    positive = best_on_path((True, False), lambda sign: held_out(share, sign), training.labels)
+    return replace(encoder, detail_share=share), residual_head(vectors(share), alpha, positive, rng)

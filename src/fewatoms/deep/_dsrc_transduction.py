@@ -1,0 +1,62 @@
+"""DSRC as published: training with the unlabelled queries, and reading their classes from A."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms.deep._dsrc_coding import pruned_vote, solve_codes
+from fewatoms.deep._dsrc_network import DSRCNetwork
+from fewatoms.deep._dsrc_presets import Preset
+from fewatoms.deep._dsrc_readout import whitened
+from fewatoms.deep._trainer import LossHistory, Trainer
+from fewatoms.encoders import NetworkEncoder, NetworkWeights
+from fewatoms.scoring import ResidualHead
+from fewatoms.solvers import class_residuals
+
+
+class Transduction(NamedTuple):
+    scores: Floats  # (n_queries, n_classes)
+    codes: csr_array  # A: (n_queries, n_training_rows)
+    loss_history: LossHistory
+
+
+def transduce(
+    queries: Floats,
+    *,
+    preset: Preset,
+    samples: Floats,
+    groups: Ints,
+    encoder: NetworkEncoder,
+    decoder: NetworkWeights,
+    head: ResidualHead,
+    trainer: Trainer,
+) -> Transduction:
+    """Changes none of its arguments.
+
+    The fast recipe carries on from the fitted network. The published ones start again, because
+    they pretrain on the queries too.
+    """
+    together, n_train = np.concatenate([samples, queries]), len(samples)
+    start = (encoder, decoder) if preset.recipe else None
+    network = DSRCNetwork(preset, together, groups, trainer, start)
+    if not start:
+        network.pretrain()
+    network.train_jointly()
+    trained = replace(encoder, input=network.input, weights=network.autoencoder.encoder.freeze())
+    vectors = trained.on(str(trainer.device)).embed(together)
+
+    if network.trained_codes is None:
+        vectors = unit_rows(whitened(trained, vectors).finish(vectors, together))
+        codes = solve_codes(
+            vectors[n_train:], vectors[:n_train], head.alpha, preset.power, head.positive
+        )
+    else:
+        codes = csr_array(network.trained_codes.detach().cpu().numpy())
+    if preset.pruned_vote:
+        return Transduction(pruned_vote(codes.toarray(), head.atom_classes), codes, trainer.history)
+    residuals = class_residuals(vectors[n_train:], vectors[:n_train], codes, head.atom_classes)
+    energies = np.square(vectors[n_train:]).sum(axis=1, keepdims=True)
+    return Transduction(-residuals / np.where(energies > 0, energies, 1), codes, trainer.history)

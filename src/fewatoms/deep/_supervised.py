@@ -1,0 +1,130 @@
+"""DSRC with an encoder that the labels shape."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fewatoms._arrays import Ints
+from fewatoms.classifiers import Training
+from fewatoms.classifiers._params import COUNT, NON_NEGATIVE, POSITIVE, RandomState
+from fewatoms.classifiers._src import residual_head
+from fewatoms.deep._architectures import dense_encoder, supervised_encoder
+from fewatoms.deep._augment import Augmentation, fixed_warps
+from fewatoms.deep._base import DeepClassifier, ImageSize, network_input
+from fewatoms.deep._trainer import Schedule, Trainer, epochs_for
+from fewatoms.encoders import NetworkEncoder
+from fewatoms.scoring import ResidualHead
+
+_AUGMENTATION = Augmentation(crop=0.15, shear=0.15, colour=0.2)
+_CONTRAST_RADIUS = 0.19
+_EPOCHS = 70
+_BATCH_SIZE = 100
+_CLASSES_A_BATCH = 20
+_RIDGE = 0.5
+_SHARPNESS = 8.0
+
+
+class SupervisedDSRC(DeepClassifier):
+    """Trains an encoder so that each image is best rebuilt by its own class, then applies SRC.
+
+    This is our method, not the DSRC paper's. It is inductive and has no decoder.
+
+    Args:
+        alpha: SRC's penalty on the embeddings.
+        epochs: Passes over the data. "auto" gives a small set more, and a large one fewer.
+        augmentation: The strength of the random warps and colour changes; 0 for none.
+        image_size: The working (height, width), or the side of a square of the same area.
+        grey: Ignore colour.
+        device: "cpu", "cuda", "mps", or "auto" for CUDA if there is one.
+        verbose: Show progress. None shows it on a terminal or in a notebook.
+        random_state: On one CPU with one thread count, a seed repeats exactly.
+    """
+
+    head_: ResidualHead
+    _rules = {"alpha": POSITIVE, "epochs": COUNT.otherwise("auto"), "augmentation": NON_NEGATIVE}
+
+    def __init__(
+        self,
+        alpha: float = 0.1,
+        *,
+        epochs: int | Literal["auto"] = "auto",
+        augmentation: float = 1.0,
+        image_size: ImageSize = 32,
+        grey: bool = False,
+        device: str = "auto",
+        verbose: bool | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.epochs = epochs
+        self.augmentation = augmentation
+        self.image_size = image_size
+        self.grey = grey
+        self.device = device
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _fit(self, training: Training) -> ResidualHead:
+        trainer = Trainer(self.seed_, self.device, self.verbose, fast_math=True)
+        to_input = network_input(training.samples, _CONTRAST_RADIUS)
+        inputs = to_input(training.samples).to(trainer.device)
+        is_image = inputs.ndim == 4
+        network = trainer.network(
+            supervised_encoder() if is_image else dense_encoder(), inputs.shape[1:]
+        )
+        augment = replace(_AUGMENTATION, strength=self.augmentation)
+        batches = _ClassBatches(training.labels, self._rng())
+
+        def loss_of(rows: Tensor) -> Tensor:
+            embeddings = trainer.forward(network, augment(inputs[rows.flatten()], trainer))
+            return own_class_loss(functional.normalize(embeddings), n_classes=len(rows))
+
+        epochs = epochs_for(len(inputs), _EPOCHS, self.epochs)
+        schedule = Schedule(epochs, learning_rate=6e-3, filter_rate=0.1)
+        trainer.run("training", schedule, [network], batches.epoch, loss_of)
+
+        self.loss_history_ = trainer.history
+        warps = fixed_warps(4, 0.05 * self.augmentation) if is_image and self.augmentation else None
+        self.encoder_ = NetworkEncoder(to_input, network.freeze(), warps)
+        embedded = training._replace(samples=self._encode(training.samples))
+        return residual_head(embedded, self.alpha, False, self._rng())
+
+
+class _ClassBatches:
+    """Batches as (classes, rows of each), so that every row has classmates to be rebuilt from."""
+
+    def __init__(self, labels: Ints, rng: np.random.Generator) -> None:
+        self._members = [np.flatnonzero(labels == c) for c in range(labels.max() + 1)]
+        self._n_batches = -(-len(labels) // _BATCH_SIZE)
+        self._n_classes = min(len(self._members), _CLASSES_A_BATCH)
+        self._rng = rng
+
+    def epoch(self) -> list[Tensor]:
+        return [self._batch() for _ in range(self._n_batches)]
+
+    def _batch(self) -> Tensor:
+        classes = self._rng.choice(len(self._members), self._n_classes, replace=False)
+        size = _BATCH_SIZE // self._n_classes
+        # A small class repeats its rows, which augmentation then makes differ.
+        rows = [np.resize(self._rng.permutation(self._members[c]), size) for c in classes]
+        return torch.from_numpy(np.stack(rows))
+
+
+def own_class_loss(embeddings: Tensor, n_classes: int) -> Tensor:
+    """Cross-entropy of the class residuals, with each row ridge-coded over all the others.
+
+    The rows come class by class, equally many of each.
+    """
+    n_rows, device = len(embeddings), embeddings.device
+    identity = torch.eye(n_rows, device=device)
+    inverse = torch.linalg.inv(embeddings @ embeddings.T + _RIDGE * identity)
+    codes = identity - inverse / inverse.diagonal()[:, None]
+    by_class = codes.view(n_rows, n_classes, -1).transpose(0, 1)
+    rebuilt = by_class @ embeddings.view(n_classes, n_rows // n_classes, -1)
+    residuals = (embeddings - rebuilt).square().sum(dim=2).T
+    labels = torch.arange(n_rows, device=device) // (n_rows // n_classes)
+    return functional.cross_entropy(-_SHARPNESS * residuals, labels)

@@ -1,0 +1,112 @@
+"""A trained network, frozen, with everything that comes before and after it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fewatoms._arrays import Floats, unit_rows
+from fewatoms._threads import blocks
+from fewatoms.encoders._contrast import contrast_planes
+from fewatoms.encoders._layers import NetworkWeights, Shape
+from fewatoms.encoders._pixels import PixelEncoder
+from fewatoms.encoders._whitening import Whitening
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fewatoms.encoders._network import Network
+
+_VALUES_A_BATCH = 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkInput:
+    """How samples become a network's input: ``(planes − offset) × gain``, channels first."""
+
+    contrast_radius: float | None  # None takes the samples as they are
+    offset: Floats
+    gain: float
+
+    def __call__(self, samples: Floats) -> "Tensor":
+        import torch
+
+        if self.contrast_radius:
+            samples = contrast_planes(samples, self.contrast_radius, brightness=True)
+        inputs = torch.from_numpy(((samples - self.offset) * self.gain).astype(np.float32))
+        return inputs.permute(0, 3, 1, 2) if inputs.ndim == 4 else inputs
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkEncoder:
+    """Embeds samples as the network's mean output over ``warps``, whitened if there is a whitening.
+
+    A ``detail_share`` above 0 appends the output of ``detail``, with that share of the energy.
+    """
+
+    input: NetworkInput
+    weights: NetworkWeights
+    warps: Floats | None = None  # (n_warps, 2, 3)
+    whitening: Whitening | None = None
+    detail: PixelEncoder | None = None
+    detail_share: float = 0.0
+
+    @cached_property
+    def network(self) -> "Network":
+        import torch
+
+        from fewatoms.encoders._network import Network
+
+        return Network.thaw(self.weights, torch.Generator()).eval()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "network"}
+
+    def __str__(self) -> str:
+        return "a learned network" + (f" and {self.detail}" if self.detail_share else "")
+
+    def n_features(self, sample_shape: Shape) -> int:
+        detail = self.detail.n_features(sample_shape) if self.detail and self.detail_share else 0
+        return math.prod(self.weights.output_shape) + detail
+
+    def on(self, device: str) -> "NetworkEncoder":
+        """The same encoder, running on ``device``."""
+        from fewatoms.encoders._device import find_device
+
+        if (found := find_device(device)) == next(self.network.parameters()).device:
+            return self
+        moved = replace(self)
+        moved.network.to(found)
+        return moved
+
+    def encode(self, samples: Floats) -> Floats:
+        return self.finish(self.embed(samples), samples)
+
+    def embed(self, samples: Floats) -> Floats:
+        """The network's part of ``encode``."""
+        import torch
+
+        from fewatoms.encoders._warp import warp
+
+        device = next(self.network.parameters()).device
+        embeddings = []
+        with torch.inference_mode():
+            for rows in blocks(len(samples), max(_VALUES_A_BATCH // samples[0].size, 1)):
+                inputs = self.input(samples[rows]).to(device)
+                changes = () if self.warps is None else torch.tensor(self.warps).split(1)
+                views = [warp(inputs, change) for change in changes] or [inputs]
+                outputs = torch.stack([self.network(view) for view in views])
+                embeddings.append(outputs.mean(dim=0).flatten(1).cpu().numpy())
+        return np.concatenate(embeddings)
+
+    def finish(self, embeddings: Floats, samples: Floats) -> Floats:
+        """The rest of ``encode``."""
+        if self.whitening:
+            embeddings = self.whitening(embeddings)
+        if not (self.detail and self.detail_share):
+            return embeddings
+        learned = (1 - self.detail_share) ** 0.5 * unit_rows(embeddings)
+        detail = self.detail_share**0.5 * unit_rows(self.detail.encode(samples))
+        return np.concatenate([learned, detail], axis=1, dtype=np.float32)

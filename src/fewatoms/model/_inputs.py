@@ -1,0 +1,94 @@
+"""From the arguments of ``Model.predict`` to data sets."""
+
+import os
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from fewatoms.data import (
+    IN_MEMORY,
+    Dataset,
+    Failures,
+    ImageFormat,
+    UnreadableSamples,
+    VectorFormat,
+    holds_many,
+    read_path,
+    sample_array,
+)
+from fewatoms.errors import InputError
+from fewatoms.model._prediction import Prediction
+
+Format = ImageFormat | VectorFormat
+
+
+def read_inputs(
+    inputs: Any, form: Format, image_shape: tuple[int, ...] | None, split: str | None
+) -> Iterator[Dataset | Prediction]:
+    """In order: data sets, and an error row for each folder or array file that cannot be read."""
+    vectors = isinstance(form, VectorFormat)
+    if not isinstance(inputs, str | os.PathLike | Image.Image) and hasattr(inputs, "__array__"):
+        inputs = _as_batch(np.asarray(inputs), vectors)
+    items: Any = [inputs] if isinstance(inputs, str | os.PathLike | Image.Image) else inputs
+
+    def is_collection(numbered: tuple[int, Any]) -> bool:
+        return isinstance(numbered[1], str | os.PathLike) and holds_many(Path(numbered[1]))
+
+    for are_collections, run in groupby(enumerate(items), is_collection):
+        if not are_collections:
+            yield _loose_samples(list(run))
+            continue
+        for _, path in run:
+            try:
+                dataset = read_path(Path(path), vectors=vectors, image_shape=image_shape)
+                yield require_form(dataset.select(split or "all"), form)
+            except InputError as error:
+                yield Prediction(str(path), error=str(error))
+
+
+def require_form(dataset: Dataset, form: Format) -> Dataset:
+    """One message for a whole file of the wrong kind, in place of one for each row."""
+    samples = dataset.samples
+    if isinstance(form, ImageFormat) and dataset.holds_vectors:
+        raise InputError(
+            f"{dataset.source} holds vectors, but the model takes images. If they are pixels, "
+            "give --image-shape HEIGHTxWIDTH."
+        )
+    if isinstance(form, VectorFormat) and (samples.ndim == 1 or samples[0].size != form.length):
+        raise InputError(f"The model takes {form}, but was given {dataset.describe()}.")
+    return dataset
+
+
+def refuse_bad_arrays(dataset: Dataset, failures: Failures) -> None:
+    """A bad file is an event to report in its row. A bad array is the caller's mistake."""
+    in_memory = {
+        row: cause
+        for row, cause in failures.items()
+        if dataset.source == IN_MEMORY and not isinstance(dataset.samples[row], str | os.PathLike)
+    }
+    if in_memory:
+        raise UnreadableSamples(in_memory, dataset.names.__getitem__)
+
+
+def _as_batch(array: Any, vectors: bool) -> Any:
+    if array.dtype.kind not in "biuf":
+        return array.tolist()
+    if array.ndim == 2 and not vectors:
+        raise InputError(
+            f"An array of shape {array.shape} could be one grey image or many flattened ones. "
+            "Pass [image] for one, or (n, height, width) for many."
+        )
+    is_single = array.ndim <= 1 if vectors else array.ndim == 3 and array.shape[2] <= 4
+    return array[None] if is_single else array
+
+
+def _loose_samples(numbered: list[tuple[int, Any]]) -> Dataset:
+    names = [
+        str(item) if isinstance(item, str | os.PathLike) else f"input[{index}]"
+        for index, item in numbered
+    ]
+    return Dataset(IN_MEMORY, sample_array([item for _, item in numbered]), np.array(names))

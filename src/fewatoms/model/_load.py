@@ -1,0 +1,35 @@
+"""Opening a saved model."""
+
+import os
+from pathlib import Path
+
+from fewatoms.data import ImageFormat, Intensity, VectorFormat
+from fewatoms.encoders import (
+    Layer,
+    NetworkEncoder,
+    NetworkInput,
+    NetworkWeights,
+    PixelEncoder,
+    Whitening,
+)
+from fewatoms.errors import InputError
+from fewatoms.model._calibration import Calibration
+from fewatoms.model._file import read_model
+from fewatoms.model._model import Model, TrainingRecord, TransductionKit
+from fewatoms.scoring import PairHead, ResidualHead
+
+# These classes' names and fields are the file format: changing one needs a migration.
+_PARTS = (
+    *(Model, Calibration, TrainingRecord, TransductionKit),
+    *(ImageFormat, Intensity, VectorFormat),
+    *(PixelEncoder, NetworkEncoder, NetworkInput, NetworkWeights, Layer, Whitening),
+    *(PairHead, ResidualHead),
+)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a file written by ``Model.save``. It runs no code from the file."""
+    model = read_model(Path(path), {part.__name__: part for part in _PARTS})
+    if not isinstance(model, Model):
+        raise InputError(f"{path} holds no model. Give a file written by 'fewatoms train'.")
+    return model

@@ -1,0 +1,48 @@
+"""One input's result."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fewatoms._arrays import Floats
+from fewatoms.model._calibration import Calibration, familiarity
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """For a file that could not be read, ``error`` says why and ``label`` is None."""
+
+    input: str
+    label: str | None = None
+    confidence: float = 0.0
+    probabilities: dict[str, float] = field(default_factory=dict)
+    plausible: list[str] = field(default_factory=list)  # best first, starting with the label
+    familiarity: float = 0.0
+    unfamiliar: bool = False
+    error: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.error is not None:
+            return {"input": self.input, "error": self.error}
+        return {name: value for name, value in vars(self).items() if name != "error"}
+
+
+def predictions(
+    names: Sequence[str], scores: Floats, classes: Sequence[str], calibration: Calibration
+) -> Iterator[Prediction]:
+    rankings = np.argsort(-scores, axis=1, kind="stable").tolist()
+    probabilities = calibration.probabilities(scores).tolist()
+    rows = zip(names, rankings, probabilities, familiarity(scores).tolist(), strict=True)
+    for name, (best, *others), shares, familiar in rows:
+        rivals = [c for c in others if shares[c] >= calibration.min_probability]
+        yield Prediction(
+            input=name,
+            label=classes[best],
+            confidence=shares[best],
+            probabilities=dict(zip(classes, shares, strict=True)),
+            plausible=[classes[c] for c in (best, *rivals)],
+            familiarity=familiar,
+            unfamiliar=familiar < calibration.min_familiarity,
+        )

@@ -1,0 +1,129 @@
+"""Heads: the fitted arrays of a classifier, and the rule that turns a vector into class scores."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms._threads import blocks, parallel_map
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from fewatoms.solvers import Dictionary
+
+
+class Head(Protocol):
+    """All that is needed to score. A higher score is a better fit, and 0 a perfect one."""
+
+    @property
+    def n_classes(self) -> int: ...
+
+    @property
+    def n_features(self) -> int: ...
+
+    def scores(self, vectors: Floats) -> Floats:
+        """(n_vectors, n_classes). No row depends on another."""
+
+
+@dataclass(frozen=True, eq=False)
+class ResidualHead:
+    """Codes a unit-length vector by the lasso. Class c scores −‖x − a_c D_c‖²."""
+
+    atoms: Floats
+    atom_classes: Ints
+    alpha: float
+    positive: bool
+
+    def __post_init__(self) -> None:
+        _check_classes(self.atoms, self.atom_classes)
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.atom_classes.max()) + 1
+
+    @property
+    def n_features(self) -> int:
+        return int(self.atoms.shape[1])
+
+    @cached_property
+    def dictionary(self) -> "Dictionary":
+        from fewatoms.solvers import Dictionary  # Only this head needs Numba.
+
+        return Dictionary(self.atoms)
+
+    def with_alpha(self, alpha: float) -> "ResidualHead":
+        """The same atoms under another penalty, sharing their Gram matrix."""
+        other = replace(self, alpha=alpha)
+        vars(other)["dictionary"] = self.dictionary
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "dictionary"}
+
+    def codes(self, vectors: Floats, exclude: tuple[Ints, Ints] | None = None) -> "csr_array":
+        from fewatoms.solvers import lasso
+
+        queries = unit_rows(vectors)
+        return lasso(
+            queries, self.dictionary, self.alpha, positive=self.positive, exclude=exclude
+        ).codes
+
+    def scores(self, vectors: Floats, exclude: tuple[Ints, Ints] | None = None) -> Floats:
+        """``exclude`` gives the vectors' and the atoms' groups, as in ``lasso``."""
+        from fewatoms.solvers import class_residuals
+
+        codes = self.codes(vectors, exclude)
+        return -class_residuals(unit_rows(vectors), self.atoms, codes, self.atom_classes)
+
+
+@dataclass(frozen=True, eq=False)
+class PairHead:
+    """Dictionary pairs. For a unit-length vector, class c scores −‖x − (x P_cᵀ) D_c‖²."""
+
+    analysis: Floats  # P: one row for each atom
+    synthesis: Floats  # D
+    atom_classes: Ints
+
+    def __post_init__(self) -> None:
+        _check_classes(self.synthesis, self.atom_classes)
+        if self.analysis.shape != self.synthesis.shape:
+            raise ValueError("the two dictionaries differ in shape")
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.atom_classes.max()) + 1
+
+    @property
+    def n_features(self) -> int:
+        return int(self.synthesis.shape[1])
+
+    @cached_property
+    def _class_grams(self) -> list[tuple[Ints, Floats]]:
+        members = [np.flatnonzero(self.atom_classes == c) for c in range(self.n_classes)]
+        return [(rows, self.synthesis[rows] @ self.synthesis[rows].T) for rows in members]
+
+    def scores(self, vectors: Floats) -> Floats:
+        scores = np.empty((len(vectors), self.n_classes))
+
+        def score(block: slice) -> None:
+            queries = unit_rows(vectors[block]).astype(self.synthesis.dtype, copy=False)
+            codes, correlations = self.analysis @ queries.T, self.synthesis @ queries.T
+            for c, (rows, gram) in enumerate(self._class_grams):
+                own = codes[rows]
+                scores[block, c] = (own * (2 * correlations[rows] - gram @ own)).sum(axis=0)
+            scores[block] -= np.square(queries).sum(axis=1, keepdims=True)
+
+        parallel_map(score, blocks(len(vectors), 256))
+        return scores
+
+
+def _check_classes(atoms: Floats, atom_classes: Ints) -> None:
+    # Compiled code indexes by these unchecked, and they may come from a file.
+    if atoms.ndim != 2 or atom_classes.shape != atoms.shape[:1] or atom_classes.dtype.kind != "i":
+        raise ValueError("every atom needs one class index")
+    present = np.unique(atom_classes)
+    if not len(present) or (present != np.arange(len(present))).any():
+        raise ValueError("every class needs an atom")

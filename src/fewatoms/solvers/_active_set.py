@@ -1,0 +1,437 @@
+"""The lasso's compiled core: an active set inside a working set, one query at a time.
+
+A round computes the whole gradient h = b − Ga once, picks CANDIDATES promising atoms, and solves
+the problem exactly over those and the current support S. Rounds repeat until no atom violates
+the optimality conditions.
+
+With G_SS = LLᵀ, a round keeps the tableau L⁻¹[G_SC | I], C being the candidates. Adding or
+dropping an atom changes the solution and the candidates' gradient by a multiple of one tableau
+row, so there are no triangular solves and every inner loop is a long vector operation.
+
+Kernels that call each other share this file because Numba's cache watches one file only.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from fewatoms._arrays import Bools, Floats, Ints
+from fewatoms.solvers._jit import kernel
+
+CANDIDATES = 32
+# An atom in the span of the support is given this much of its squared length as its own. The
+# solution then runs far along the null direction, until another atom leaves to make room.
+_MIN_PIVOT = 1e-11
+# A round ends once violations fall to this share of its first: better candidates wait outside.
+_ROUND_END = 0.05
+# Keeps a nearly dependent atom with a tiny violation from looking like the best one.
+_GAIN_DAMPING = 0.02
+
+
+class Problem(NamedTuple):
+    """What all queries share."""
+
+    matrix: Floats  # the Gram matrix if is_gram, else the atoms
+    is_gram: bool
+    lengths: Floats  # of the atoms
+    inverse_lengths: Floats  # NaN for a zero atom, which rules it out
+    alpha: float
+    positive: bool
+    tol: float
+    rounding: float  # relative error of a gradient entry
+    max_iter: int
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch arrays. Columns of the tableau: the candidates, then the support."""
+
+    tableau: Floats
+    atom: Ints  # the atom of each column
+    target: Floats  # the signs-fixed optimum: −h for candidates, coefficients for the support
+    coefficients: Floats  # the last point at which all signs held
+    signs: Floats
+    own_energy: Floats  # each candidate's squared distance from the span of the support
+    inverse_length: Floats  # of each candidate; NaN once it has entered
+    cross: Floats  # G_SC
+    row: Floats
+    weights: Floats
+    gradient: Floats
+    working_weights: Floats
+    reconstruction: Floats
+    lane_score: Floats
+    lane_atom: Ints
+
+
+def allocate(problem: Problem, capacity: int) -> Workspace:
+    """Room for a support of ``capacity`` atoms."""
+    n_atoms, n_columns = problem.matrix.shape
+    dtype = problem.matrix.dtype
+    width = CANDIDATES + capacity + 8
+    return Workspace(
+        tableau=_aligned(capacity, width),
+        atom=np.empty(width, np.int32),
+        target=_aligned(1, width)[0],
+        coefficients=np.empty(capacity),
+        signs=np.empty(capacity),
+        own_energy=np.empty(CANDIDATES),
+        inverse_length=np.empty(CANDIDATES),
+        cross=_aligned(capacity, CANDIDATES),
+        row=_aligned(1, width)[0],
+        weights=np.empty(capacity),
+        gradient=np.empty(n_atoms, dtype),
+        working_weights=np.empty(capacity, dtype),
+        reconstruction=np.empty(n_columns, dtype),
+        lane_score=np.empty(CANDIDATES, dtype),
+        lane_atom=np.empty(CANDIDATES, np.int32),
+    )
+
+
+def _aligned(n_rows: int, width: int) -> Floats:
+    """An empty matrix that starts on a cache line, so that no vector load straddles two."""
+    buffer = np.empty(n_rows * width + 8)
+    start = -buffer.ctypes.data % 64 // 8
+    return buffer[start : start + n_rows * width].reshape(n_rows, width)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _subtract_strip(_: Any, out: Any, matrix: Any, weights: Any, column: Any, rows: Any) -> Any:
+    """out[strip] −= weights[rows] @ matrix[rows, strip], for CANDIDATES columns from ``column``.
+
+    ``rows`` is (start, stop). Written as one vector so that the sum stays in registers, which
+    LLVM does not manage for the plain loops.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        strip = ir.VectorType(ir.DoubleType(), CANDIDATES)
+
+        def address(argument: int, *index: Any) -> Any:
+            kind = signature.args[argument]
+            array = context.make_array(kind)(context, builder, values[argument])
+            return cgutils.get_item_pointer(context, builder, kind, array, index)
+
+        def load_strip(pointer: Any) -> Any:
+            return builder.load(builder.bitcast(pointer, strip.as_pointer()), align=8)
+
+        total = cgutils.alloca_once_value(builder, load_strip(address(0, values[3])))
+        start, stop = cgutils.unpack_tuple(builder, values[4])
+        with cgutils.for_range(builder, stop, start) as loop:
+            weight = builder.insert_element(
+                strip(None), builder.load(address(2, loop.index)), ir.IntType(32)(0)
+            )
+            spread = builder.shuffle_vector(
+                weight, weight, ir.VectorType(ir.IntType(32), CANDIDATES)(None)
+            )
+            term = builder.fmul(
+                spread, load_strip(address(1, loop.index, values[3])), flags=["contract"]
+            )
+            builder.store(builder.fsub(builder.load(total), term, flags=["contract"]), total)
+        builder.store(
+            builder.load(total), builder.bitcast(address(0, values[3]), strip.as_pointer()), align=8
+        )
+
+    return types.void(out, matrix, weights, types.intp, types.UniTuple(types.intp, 2)), generate
+
+
+@kernel
+def _subtract_tableau_rows(out: Floats, work: Workspace, size: int) -> None:
+    """out −= weights @ tableau, skipping the zeros above the diagonal."""
+    for column in range(0, CANDIDATES + size, CANDIDATES):
+        first = max(column - CANDIDATES, 0)
+        _subtract_strip(out, work.tableau, work.weights, column, (first, size))
+
+
+@kernel
+def _subtract_rows(out: Floats, matrix: Floats, rows: Ints, weights: Floats, count: int) -> None:
+    """out −= weights[:count] @ matrix[rows[:count]], four long rows a pass."""
+    whole = count - count % 4
+    for i in range(0, whole, 4):
+        a, b, c, d = matrix[rows[i]], matrix[rows[i + 1]], matrix[rows[i + 2]], matrix[rows[i + 3]]
+        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for j in range(len(out)):
+            out[j] -= wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+    for i in range(whole, count):
+        a, wa = matrix[rows[i]], weights[i]
+        for j in range(len(out)):
+            out[j] -= wa * a[j]
+
+
+@kernel
+def _padded(count: int) -> int:
+    """Tableau rows end in zeros up to a whole strip."""
+    return (count + CANDIDATES - 1) // CANDIDATES * CANDIDATES
+
+
+@kernel
+def _dot(left: Floats, right: Floats) -> float:
+    total = left[0] * right[0]
+    for j in range(len(left) - 1):
+        total += left[j + 1] * right[j + 1]
+    return total  # type: ignore[no-any-return]
+
+
+@kernel
+def _gram_entries(problem: Problem, atom: int, others: Ints, out: Floats) -> None:
+    own = problem.matrix[atom]
+    if problem.is_gram:
+        for j in range(len(others)):
+            out[j] = own[np.uint32(others[j])]
+    else:
+        for j in range(len(others)):
+            out[j] = _dot(own, problem.matrix[others[j]])
+
+
+@kernel
+def _compute_gradient(problem: Problem, work: Workspace, correlations: Floats, size: int) -> None:
+    gradient, weights, support = work.gradient, work.working_weights, work.atom[CANDIDATES:]
+    for i in range(size):
+        weights[i] = work.coefficients[i]
+    for j in range(len(gradient)):
+        gradient[j] = correlations[j]
+    if problem.is_gram:
+        _subtract_rows(gradient, problem.matrix, support, weights, size)
+    elif size:
+        negated = work.reconstruction
+        negated[:] = 0
+        _subtract_rows(negated, problem.matrix, support, weights, size)
+        for j in range(len(gradient)):
+            gradient[j] += _dot(problem.matrix[j], negated)
+
+
+@kernel
+def _pick_candidates(problem: Problem, work: Workspace) -> float:
+    """Take the worst violator among every CANDIDATES-th atom: one pass, and no sort.
+
+    Returns the largest violation. Atoms whose gradient is NaN are never picked.
+    """
+    best, best_atom = work.lane_score, work.lane_atom
+    best[:] = -np.inf
+    best_atom[:] = -1
+    alpha = best.dtype.type(problem.alpha)
+    for start in range(0, len(work.gradient), CANDIDATES):
+        gradient = work.gradient[start : start + CANDIDATES]
+        inverse_lengths = problem.inverse_lengths[start : start + CANDIDATES]
+        for lane in range(len(gradient)):
+            pull = gradient[lane] if problem.positive else abs(gradient[lane])
+            score = (pull - alpha) * inverse_lengths[lane]
+            better = score > best[lane]
+            best_atom[lane] = np.int32(start + lane) if better else best_atom[lane]
+            best[lane] = score if better else best[lane]
+    worst = -np.inf
+    for lane in range(CANDIDATES):
+        atom = max(best_atom[lane], 0)
+        work.atom[lane] = atom
+        work.target[lane] = -work.gradient[atom]
+        work.inverse_length[lane] = np.nan if best_atom[lane] < 0 else problem.inverse_lengths[atom]
+        worst = max(worst, best[lane])
+    return worst
+
+
+@kernel
+def _fill_candidate_columns(problem: Problem, work: Workspace, size: int) -> None:
+    candidates, own_energy = work.atom[:CANDIDATES], work.own_energy
+    for lane in range(CANDIDATES):
+        atom = candidates[lane]
+        own_energy[lane] = _self_product(problem, atom)
+    for i in range(size):
+        _gram_entries(problem, work.atom[CANDIDATES + i], candidates, work.cross[i])
+    for i in range(size):
+        row = work.tableau[i]
+        row[:CANDIDATES] = 0.0
+        _subtract_strip(row, work.cross, row[CANDIDATES:], 0, (0, i + 1))
+        for lane in range(CANDIDATES):
+            row[lane] = -row[lane]
+            own_energy[lane] -= row[lane] * row[lane]
+
+
+@kernel
+def _self_product(problem: Problem, atom: int) -> float:
+    own = problem.matrix[atom]
+    return own[atom] if problem.is_gram else _dot(own, own)
+
+
+@kernel
+def _refine(work: Workspace, size: int) -> None:
+    """One Newton step that removes the support's leftover gradient, found in ``work.row``."""
+    for i in range(size):
+        work.weights[i] = -_dot(work.tableau[i, CANDIDATES : CANDIDATES + i + 1], work.row)
+    _subtract_tableau_rows(work.target, work, size)
+
+
+@kernel
+def _choose(problem: Problem, work: Workspace, threshold: float) -> int:
+    """The violating candidate whose entry would lower the objective most, or −1."""
+    gains = work.row
+    for lane in range(CANDIDATES):
+        pull = -work.target[lane] if problem.positive else abs(work.target[lane])
+        inverse_length = work.inverse_length[lane]
+        violation = (pull - problem.alpha) * inverse_length
+        own_share = max(work.own_energy[lane] * inverse_length * inverse_length, 0.0)
+        gains[lane] = (
+            violation * violation / (own_share + _GAIN_DAMPING) if violation > threshold else 0.0
+        )
+    chosen, best = -1, 0.0
+    for lane in range(CANDIDATES):
+        if gains[lane] > best:
+            chosen, best = lane, gains[lane]
+    return chosen
+
+
+@kernel
+def _add(problem: Problem, work: Workspace, size: int, lane: int) -> None:
+    atom, column, width = work.atom[lane], CANDIDATES + size, CANDIDATES + _padded(size + 1)
+    row, target = work.tableau[size], work.target
+    _gram_entries(problem, atom, work.atom[:CANDIDATES], row)
+    row[CANDIDATES:width] = 0.0
+    row[column] = 1.0
+    for i in range(size):
+        work.weights[i] = work.tableau[i, lane]
+    _subtract_tableau_rows(row, work, size)
+
+    scale = 1 / np.sqrt(max(work.own_energy[lane], _MIN_PIVOT * problem.lengths[atom] ** 2))
+    sign = -1.0 if target[lane] > 0 else 1.0
+    step = (-target[lane] - sign * problem.alpha) * scale
+    target[column:width] = 0.0
+    for j in range(width):
+        row[j] *= scale
+        target[j] += step * row[j]
+    for j in range(CANDIDATES):
+        work.own_energy[j] -= row[j] * row[j]
+    work.inverse_length[lane] = np.nan
+    work.atom[column], work.signs[size], work.coefficients[size] = atom, sign, 0.0
+
+
+@kernel
+def _delete(values: Floats | Ints, start: int, stop: int) -> None:
+    tail = values[start:stop]
+    for j in range(len(tail) - 1):
+        tail[j] = tail[j + 1]
+    tail[len(tail) - 1] = 0
+
+
+@kernel
+def _drop(work: Workspace, size: int, slot: int) -> None:
+    """Rotate the slot's column of the tableau into one carried row, and take that row out."""
+    column, carried, target = CANDIDATES + slot, work.row, work.target
+    carried[: CANDIDATES + _padded(size)] = 0.0
+    for j in range(column):
+        carried[j] = work.tableau[slot, j]
+    pivot = work.tableau[slot, column]
+    for i in range(slot + 1, size):
+        row, out = work.tableau[i], work.tableau[i - 1]
+        radius = np.sqrt(pivot * pivot + row[column] * row[column])
+        cos, sin = pivot / radius, row[column] / radius
+        pivot = radius
+        _delete(row, column, CANDIDATES + i + 1)
+        for j in range(CANDIDATES + _padded(i)):
+            new, old = row[j], carried[j]
+            out[j] = cos * new - sin * old
+            carried[j] = sin * new + cos * old
+
+    step = target[column] / pivot
+    _delete(target, column, CANDIDATES + size)
+    _delete(work.atom, column, CANDIDATES + size)
+    _delete(work.signs, slot, size)
+    _delete(work.coefficients, slot, size)
+    for j in range(CANDIDATES + _padded(size - 1)):
+        target[j] -= step * carried[j]
+    for j in range(CANDIDATES):
+        work.own_energy[j] += carried[j] * carried[j]
+
+
+@kernel
+def _move_to_target(work: Workspace, size: int) -> int:
+    """Walk towards the target, dropping each atom that reaches zero. Returns the new size."""
+    target, coefficients, signs = work.target[CANDIDATES:], work.coefficients, work.signs
+    while True:
+        n_wrong = 0
+        for i in range(size):
+            n_wrong += target[i] * signs[i] <= 0
+        if not n_wrong:
+            break
+        slot, fraction = 0, np.inf
+        for i in range(size):
+            if target[i] * signs[i] <= 0:
+                reach = coefficients[i] / (coefficients[i] - target[i]) if coefficients[i] else 0.0
+                if reach < fraction:
+                    slot, fraction = i, reach
+        for i in range(size):
+            coefficients[i] += fraction * (target[i] - coefficients[i])
+        _drop(work, size, slot)
+        size -= 1
+    for i in range(size):
+        coefficients[i] = target[i]
+    return size
+
+
+@kernel
+def _solve(problem: Problem, work: Workspace, correlations: Floats) -> tuple[int, int, bool]:
+    """Returns the support's size (−1 if it outgrew the workspace), the steps, and convergence."""
+    size, steps, scale = 0, 0, 0.0
+    while True:
+        _compute_gradient(problem, work, correlations, size)
+        mass, drift, largest = 0.0, 0.0, 0.0
+        for i in range(size):
+            atom = work.atom[CANDIDATES + i]
+            work.row[i] = work.gradient[atom] - problem.alpha * work.signs[i]
+            work.gradient[atom] = np.nan
+            drift = max(drift, abs(work.row[i]) * problem.inverse_lengths[atom])
+            mass += abs(work.coefficients[i]) * problem.lengths[atom]
+            largest = max(largest, abs(correlations[atom]) * problem.inverse_lengths[atom])
+        worst = _pick_candidates(problem, work)
+        if steps == 0:
+            scale = max(worst, 0.0)
+        threshold = problem.tol * scale + problem.rounding * max(mass, largest)
+        if max(worst, drift) <= threshold:
+            return size, steps, True
+        if steps >= problem.max_iter:
+            return size, steps, False
+
+        _fill_candidate_columns(problem, work, size)
+        steps_before = steps
+        if drift > threshold:
+            _refine(work, size)
+            size = _move_to_target(work, size)
+            steps += 1
+        while steps < problem.max_iter:
+            lane = _choose(problem, work, max(threshold, _ROUND_END * worst))
+            if lane < 0:
+                break
+            if size == len(work.signs):
+                return -1, steps, False
+            _add(problem, work, size, lane)
+            size = _move_to_target(work, size + 1)
+            steps += 1
+        if steps == steps_before:  # The violation was rounding in the working precision.
+            return size, steps, True
+
+
+@kernel
+def solve_queries(
+    problem: Problem,
+    work: Workspace,
+    correlations: Floats,
+    atoms: Ints,
+    values: Floats,
+    sizes: Ints,
+    n_iter: Ints,
+    converged: Bools,
+) -> int:
+    """Pack each query's code into ``atoms`` and ``values``, stopping early if one does not fit.
+
+    A NaN among a query's correlations keeps that atom out of its code. Returns the number solved.
+    """
+    used = 0
+    for query in range(len(correlations)):
+        size, n_iter[query], converged[query] = _solve(problem, work, correlations[query])
+        if size < 0:
+            return query
+        for i in range(size):
+            atoms[used + i] = work.atom[CANDIDATES + i]
+            values[used + i] = work.coefficients[i]
+        sizes[query] = size
+        used += size
+    return len(correlations)

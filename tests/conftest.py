@@ -1,0 +1,64 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.datasets import load_digits
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """(training images, their labels, test images, their labels), as 8×8 uint8."""
+    bunch = load_digits()
+    order = np.random.default_rng(0).permutation(len(bunch.target))
+    images, labels = np.rint(bunch.images[order] * 255 / 16).astype(np.uint8), bunch.target[order]
+    return images[:200], labels[:200], images[200:500], labels[200:500]
+
+
+@pytest.fixture(scope="session")
+def stripes():
+    """Makes noisy images whose class is the direction of their stripes."""
+
+    def make(class_sizes, shape, seed=0):
+        rng = np.random.default_rng(seed)
+        labels = rng.permutation(np.repeat(np.arange(len(class_sizes)), class_sizes))
+        angles = np.pi * labels[:, None, None] / len(class_sizes)
+        rows, columns = np.indices(shape[:2])
+        phases = rng.uniform(0, 1, angles.shape)
+        waves = np.sin(0.8 * (rows * np.cos(angles) + columns * np.sin(angles)) + phases)
+        waves = waves.reshape(len(labels), *shape[:2], *(1,) * (len(shape) - 2))
+        noise = rng.normal(0, 12, (len(labels), *shape))
+        return np.clip(128 + 80 * waves + noise, 0, 255).astype(np.uint8), labels
+
+    return make
+
+
+@pytest.fixture
+def make_folder(tmp_path, stripes):
+    """Writes a folder of striped PNG files with one subfolder for each class."""
+
+    def make(name="photos", classes=("across", "down"), per_class=6, seed=0):
+        images, labels = stripes([per_class] * len(classes), (20, 24, 3), seed)
+        for index, (image, label) in enumerate(zip(images, labels, strict=True)):
+            path = tmp_path / name / classes[label] / f"{index:02}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(image).save(path)
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The benchmarks' data folder, which is not part of the project."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("FEWATOMS_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("set FEWATOMS_DATA to the folder described in docs/results.md")
+    return folder

@@ -1,0 +1,214 @@
+import multiprocessing
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import nnls
+from scipy.sparse import csr_array
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Lasso
+from sklearn.metrics.pairwise import rbf_kernel
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from fewatoms import InputError
+from fewatoms.solvers import Dictionary, lasso, lasso_gram
+
+
+def unit(rows):
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def assert_optimal(X, D, codes, alpha, positive=False, tol=1e-8):
+    """The conditions that are necessary and sufficient for a minimum."""
+    X, D, codes = X.astype(float), D.astype(float), codes.toarray().astype(float)
+    gradient = (X - codes @ D) @ D.T
+    pull = gradient if positive else np.abs(gradient)
+    violation = np.where(codes != 0, np.abs(gradient - alpha * np.sign(codes)), pull - alpha)
+    lengths = np.linalg.norm(D, axis=1)
+    scale = np.maximum(np.linalg.norm(X, axis=1), np.abs(codes) @ lengths)
+    assert (violation <= tol * np.outer(scale, lengths)).all()
+    assert not positive or (codes >= 0).all()
+
+
+@pytest.mark.parametrize("positive", [False, True])
+@pytest.mark.parametrize(("n_atoms", "n_features"), [(5, 30), (70, 40), (300, 20)])
+def test_matches_scikit_learn(rng, n_atoms, n_features, positive):
+    D, X = rng.normal(size=(n_atoms, n_features)), rng.normal(size=(12, n_features))
+    oracle = Lasso(
+        1 / n_features, fit_intercept=False, tol=1e-13, max_iter=10**6, positive=positive
+    )
+    result = lasso(X, D, alpha=1, positive=positive)
+    assert isinstance(result.codes, csr_array)
+    assert result.converged.all()
+    assert_allclose(result.codes.toarray(), oracle.fit(D.T, X.T).coef_, atol=1e-7)
+
+
+def awkward_dictionary(kind, rng):
+    n_atoms, n_features = rng.integers(1, 250), rng.integers(1, 40)
+    D = rng.normal(size=(n_atoms, n_features))
+    return {
+        "plain": lambda: D,
+        "duplicates": lambda: np.vstack([D, D, -D])[rng.permutation(3 * n_atoms)],
+        "near duplicates": lambda: np.vstack([D, D + 10.0 ** -rng.integers(3, 10) * D[::-1]]),
+        "zeros": lambda: D * (rng.random((n_atoms, 1)) < 0.6),
+        "unnormalised": lambda: D * 10 ** rng.uniform(-3, 3, (n_atoms, 1)),
+        "coherent": lambda: 1 + 0.05 * D,
+        "low rank": lambda: D[:, :3] @ rng.normal(size=(min(3, n_features), n_features)),
+        "ties": lambda: np.rint(0.7 * D),
+    }[kind]()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "plain",
+        "duplicates",
+        "near duplicates",
+        "zeros",
+        "unnormalised",
+        "coherent",
+        "low rank",
+        "ties",
+    ],
+)
+def test_optimal_on_degenerate_dictionaries(kind, dtype):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        D = awkward_dictionary(kind, rng).astype(dtype)
+        X = np.rint(rng.normal(size=(rng.choice([1, 30]), D.shape[1]))).astype(dtype)
+        X[-1] += D[0]
+        alpha = np.abs(X @ D.T).max() * 10 ** rng.uniform(-4, 0)
+        positive = seed % 3 == 0
+        codes = lasso(X, D, alpha, positive=positive).codes
+        assert_optimal(X, D, codes, alpha, positive, tol=1e-8 if dtype == np.float64 else 1e-5)
+
+
+def test_orthonormal_atoms_give_soft_thresholding(rng):
+    D, X = np.linalg.qr(rng.normal(size=(400, 400)))[0], rng.normal(size=(20, 400))
+    products = X @ D.T
+    expected = np.sign(products) * np.maximum(np.abs(products) - 0.1, 0)
+    assert np.count_nonzero(expected[0]) > 300  # The workspace has to grow twice.
+    assert_allclose(lasso(X, D, 0.1).codes.toarray(), expected, atol=1e-9)
+
+
+def test_the_code_is_zero_exactly_from_the_largest_correlation(rng):
+    D, x = rng.normal(size=(50, 10)), rng.normal(size=(1, 10))
+    largest = np.abs(x @ D.T).max()
+    assert lasso(x, D, largest * 1.000001).codes.nnz == 0
+    assert lasso(x, D, largest * 0.999999).codes.nnz == 1
+
+
+@pytest.mark.parametrize("n_atoms", [15, 120])
+def test_no_penalty_and_no_negatives_is_nnls(rng, n_atoms):
+    D, X = np.abs(rng.normal(size=(n_atoms, 25))), rng.normal(1, 1, size=(8, 25))
+    errors = np.linalg.norm(X - lasso(X, D, 0, positive=True).codes @ D, axis=1)
+    assert_allclose(errors, [nnls(D.T, x)[1] for x in X], atol=1e-8)
+
+
+def test_gram_form_serves_a_kernel(rng):
+    train, queries = rng.normal(size=(60, 4)), rng.normal(size=(9, 4))
+    gram, products = rbf_kernel(train), rbf_kernel(queries, train)
+    atoms = np.linalg.cholesky(gram)
+    explicit = np.linalg.solve(atoms, products.T).T
+    assert_optimal(explicit, atoms, lasso_gram(gram, products, 0.01).codes, 0.01)
+
+
+def test_one_query_alone_gets_its_code_from_the_batch(rng):
+    D, X = unit(rng.normal(size=(500, 30))), unit(rng.normal(size=(64, 30)))
+    assert Dictionary(D).gram_for(1) is None  # So the two calls take different routes.
+    alone = lasso(X[7:8], D, 0.05).codes.toarray()
+    assert_allclose(alone, lasso(X, D, 0.05).codes[[7]].toarray(), atol=1e-9)
+
+
+def test_excluding_a_group_equals_removing_it(rng):
+    D, groups = unit(rng.normal(size=(90, 20))), rng.integers(0, 9, 90)
+    codes = lasso(D, D, 0.05, exclude=(groups, groups)).codes.toarray()
+    for group in range(9):
+        own = groups == group
+        assert not codes[np.ix_(own, own)].any()
+        expected = lasso(D[own], D[~own], 0.05).codes.toarray()
+        assert_allclose(codes[np.ix_(own, ~own)], expected, atol=1e-9)
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    ("convert", "result_type"),
+    [
+        (np.asfortranarray, np.float64),
+        (read_only, np.float64),
+        (lambda a: np.repeat(a, 2, axis=1)[:, ::2], np.float64),
+        (lambda a: a.tolist(), np.float64),
+        (lambda a: a.astype(np.uint8), np.float64),
+        (lambda a: a.astype(">f8"), np.float64),
+        (lambda a: a.astype(np.float32), np.float32),
+        (lambda a: a.astype(np.float16), np.float32),
+    ],
+)
+def test_any_type_or_layout(rng, convert, result_type):
+    D, X = (rng.integers(0, 200, (n, 12)).astype(float) for n in (20, 6))
+    queries, atoms = convert(X), convert(D)
+    codes = lasso(queries, atoms, 500).codes
+    assert codes.dtype == result_type
+    assert_allclose(codes.toarray(), lasso(X, D, 500).codes.toarray(), atol=1e-4)
+    assert_array_equal(queries, X)
+    assert_array_equal(atoms, D)
+
+
+def test_no_queries(rng):
+    assert lasso(np.empty((0, 4)), rng.normal(size=(3, 4))).codes.shape == (0, 3)
+
+
+def test_warns_once_with_the_count(rng):
+    D, X = unit(rng.normal(size=(80, 40))), unit(rng.normal(size=(300, 40)))
+    X[:100] = 0
+    with pytest.warns(ConvergenceWarning, match="200 of 300") as caught:
+        result = lasso(X, D, 0.01, max_iter=3)
+    assert len(caught) == 1
+    assert_array_equal(result.converged, np.arange(300) < 100)
+
+
+@pytest.mark.parametrize(
+    ("X", "D", "alpha", "message"),
+    [
+        ([1.0, 2.0], [[1.0, 0.0]], 0.1, r"x\[None\]"),
+        ([[1.0, 2.0]], [[1.0, 0.0, 0.0]], 0.1, "same number of columns"),
+        ([[1.0, 2.0], [np.nan, 0]], [[1.0, 0.0]], 0.1, "Query 1 holds NaN"),
+        ([[1.0, 2.0]], [[1.0, 0.0], [np.inf, 0]], 0.1, "Atom 1 holds NaN"),
+        ([[1j, 2.0]], [[1.0, 0.0]], 0.1, "real matrix"),
+        ([[1.0, 2.0]], [[1.0, 0.0]], -1, "alpha must be"),
+    ],
+)
+def test_refuses_bad_input(X, D, alpha, message):
+    with pytest.raises(InputError, match=message):
+        lasso(X, D, alpha)
+
+
+def test_callers_on_several_threads_agree_and_leave_blas_as_it_was(rng):
+    D, X = unit(rng.normal(size=(200, 30))), unit(rng.normal(size=(400, 30)))
+    with threadpool_limits(1):
+        expected = lasso(X, D).codes.toarray()
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        for codes in pool.map(lambda _: lasso(X, D).codes, range(12)):
+            assert_allclose(codes.toarray(), expected, atol=1e-9)
+    assert threadpool_info() == before
+
+
+def test_works_after_a_fork(rng):
+    D, X = unit(rng.normal(size=(200, 30))), unit(rng.normal(size=(400, 30)))
+    expected = lasso(X, D).codes.toarray()
+    context = multiprocessing.get_context("fork")
+    with (
+        warnings.catch_warnings(action="ignore", category=DeprecationWarning),
+        context.Pool(1) as pool,
+    ):
+        codes = pool.apply_async(lasso, (X, D)).get(timeout=60).codes
+    assert_allclose(codes.toarray(), expected, atol=1e-9)
