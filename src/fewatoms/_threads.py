@@ -6,9 +6,9 @@ threads spin against any other pool. Serial kernels that release the GIL have ne
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,8 +20,8 @@ Result = TypeVar("Result")
 
 
 @cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _blas_libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 class _SerialBlas:
@@ -30,25 +30,27 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._callers = 0
-        self._allowed = 1
-        self._limit = ExitStack()
+        self._counts: list[int] = []
 
-    @contextmanager
-    def __call__(self) -> Iterator[int]:
-        """Yields the number of threads that the user allows."""
+    def __enter__(self) -> int:
+        """Returns the number of threads that the user allows."""
         with self._lock:
             if not self._callers:
-                counts = [library.num_threads for library in _blas().lib_controllers]
-                self._allowed = min(counts) if counts else _threads_without_blas()
-                self._limit.enter_context(_blas().limit(limits=1))
+                self._counts = [library.get_num_threads() for library in _blas_libraries()]
+                self._set([1] * len(self._counts))
             self._callers += 1
-        try:
-            yield self._allowed
-        finally:
-            with self._lock:
-                self._callers -= 1
-                if not self._callers:
-                    self._limit.close()
+            return min(self._counts) if self._counts else _threads_without_blas()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._set(self._counts)
+
+    @staticmethod
+    def _set(counts: list[int]) -> None:
+        for library, count in zip(_blas_libraries(), counts, strict=True):
+            library.set_num_threads(count)
 
 
 def _threads_without_blas() -> int:
@@ -59,13 +61,47 @@ def _threads_without_blas() -> int:
 serial_blas = _SerialBlas()
 
 
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Kept between calls: starting a thread takes as long as solving a small problem."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="fewatoms")
+
+
+if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
 def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """``work`` on every item, on as many threads as BLAS is allowed, in order."""
-    with serial_blas() as n_threads:
-        if min(n_threads, len(items)) <= 1:
-            return [work(item) for item in items]
-        with ThreadPoolExecutor(n_threads) as pool:
-            return list(pool.map(work, items))
+    """``work`` on every item, on as many threads as BLAS is allowed, in order.
+
+    The caller works too, so it never waits for a busy pool, and calls can nest.
+    """
+    results: list[Any] = [None] * len(items)
+    waiting = deque(enumerate(items))
+
+    def drain() -> None:
+        try:
+            while job := _take(waiting):
+                results[job[0]] = work(job[1])
+        finally:
+            waiting.clear()  # After an error, the other threads stop too.
+
+    with serial_blas as n_threads:
+        helpers = [_pool().submit(drain) for _ in range(min(n_threads, len(items)) - 1)]
+        try:
+            drain()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+    return results
+
+
+def _take(waiting: deque[Item]) -> Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def blocks(length: int, size: int) -> list[slice]:

@@ -42,6 +42,7 @@ def test_matches_scikit_learn(rng, n_atoms, n_features, positive):
     result = lasso(X, D, alpha=1, positive=positive)
     assert isinstance(result.codes, csr_array)
     assert result.converged.all()
+    assert result.codes.has_canonical_format
     assert_allclose(result.codes.toarray(), oracle.fit(D.T, X.T).coef_, atol=1e-7)
 
 

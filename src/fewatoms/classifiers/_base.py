@@ -18,6 +18,7 @@ from fewatoms.errors import InputError
 from fewatoms.scoring import Head
 
 _HELD_OUT_SHARE = 0.25
+_FLOATS = [np.float32, np.float64]  # Any other type becomes the first.
 
 
 class Training(NamedTuple):
@@ -110,11 +111,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return self._encode(self._read(X))
 
     def _read_training(self, X: Any, y: ArrayLike) -> tuple[Floats, Array]:
-        samples, targets = validate_data(self, X, y, dtype=[np.float64, np.float32], copy=True)
+        samples, targets = validate_data(self, X, y, dtype=_FLOATS, copy=True)
         return samples, targets
 
     def _read(self, X: Any) -> Floats:
-        samples: Floats = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        samples: Floats = validate_data(self, X, dtype=_FLOATS, reset=False)
         return samples
 
     def _encode(self, samples: Floats) -> Floats:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
+from sklearn.utils import Tags
 
 from fewatoms._arrays import unit_rows
 from fewatoms.classifiers._base import Classifier, HeldOut, Training
@@ -62,6 +63,12 @@ class DPL(Classifier):
         self.ridge_weight = ridge_weight
         self.max_iter = max_iter
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # x and −x score alike, so the two-dimensional blobs of the checks overlap.
+        tags.classifier_tags.poor_score = True
+        return tags
 
     def _fit(self, training: Training) -> PairHead:
         training = training._replace(samples=unit_rows(training.samples.astype(np.float64)))

@@ -24,7 +24,8 @@ ALPHAS = (0.2, 0.1, 0.05, 0.02, 0.007, 0.0025, 0.001)
 class SRC(Classifier):
     """Codes a query over the training rows by the lasso, and picks the class that rebuilds it best.
 
-    Rows are scaled to unit length first.
+    Rows are scaled to unit length first. The work is in float64 for float64 input, and otherwise
+    in float32, which is faster.
 
     Args:
         alpha: The weight of ‖a‖₁ against ½‖x − aD‖². "auto" chooses it by leave-one-out.
@@ -71,9 +72,7 @@ def residual_head(
     training: Training, alpha: float | Literal["auto"], positive: bool, rng: np.random.Generator
 ) -> ResidualHead:
     """A head whose atoms are the training rows."""
-    # Unit-length rows lose nothing that matters in float32, and the solver is twice as fast.
-    atoms = unit_rows(training.samples).astype(np.float32, copy=False)
-    head = ResidualHead(atoms, training.labels, 0.0, bool(positive))
+    head = ResidualHead(unit_rows(training.samples), training.labels, 0.0, bool(positive))
     if alpha == "auto":
         rows = sample_rows(training, TUNING_ROWS, rng)
         alpha = best_on_path(

@@ -26,7 +26,7 @@ def best_on_path(
 
     def loss(index: int) -> float:
         rows, scores = held_out(path[index])
-        return _brier(scores, labels[rows])
+        return brier_score(scores, labels[rows])
 
     best, lowest = start, loss(start)
     for step in (1, -1):
@@ -37,7 +37,7 @@ def best_on_path(
     return path[best]
 
 
-def _brier(scores: Floats, labels: Ints) -> float:
+def brier_score(scores: Floats, labels: Ints) -> float:
     """Smoother than the error rate, and less swayed than log loss by one hopeless row."""
     if not len(labels):
         return 0.0

@@ -25,9 +25,7 @@ def read_folder(folder: Path) -> Dataset:
         trails = [trail[1:] for trail in trails]
 
     parts = None
-    if any(len(trail) > 1 and part_name(trail[0]) for trail in trails) or all(
-        trail and part_name(trail[0]) for trail in trails
-    ):
+    if _is_split(trails):
         parts = np.array([(part_name(trail[0]) or trail[0]) if trail else "." for trail in trails])
         trails = [trail[1:] for trail in trails]
     return Dataset(
@@ -43,6 +41,14 @@ def _is_wrapped(trails: list[tuple[str, ...]]) -> bool:
     """Whether all lies in one folder that holds only folders, as unpacking a zip leaves it."""
     tops = {trail[0] if len(trail) > 1 else None for trail in trails}
     return len(tops) == 1 and (top := tops.pop()) is not None and not part_name(top)
+
+
+def _is_split(trails: list[tuple[str, ...]]) -> bool:
+    """Whether the top folders are parts. A class can be called "train" too, beside "bus"."""
+    in_parts = [trail for trail in trails if trail and part_name(trail[0])]
+    n_parts = len({trail[0] for trail in in_parts})
+    holds_classes = bool(in_parts) and all(len(trail) > 1 for trail in in_parts)
+    return len(in_parts) == len(trails) or n_parts > 1 or holds_classes
 
 
 def _find_images(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:

@@ -51,7 +51,7 @@ def read_labelled(
         )
     if vectors and not dataset.holds_vectors:
         if dataset.samples.ndim == 1:
-            raise InputError(f"{dataset.source} holds image files, which are not vectors.")
+            raise InputError(f"{dataset.source} holds image files, but vectors are needed.")
         dataset = replace(dataset, samples=dataset.samples.reshape(len(dataset), -1))
     return dataset
 

@@ -50,10 +50,10 @@ class Augmentation:
             inputs = torch.addcmul((shifts / 2).to(inputs), inputs, (1 + gains).to(inputs))
         return inputs
 
-
-def fixed_warps(count: int, size: float) -> Floats:
-    """Small warps in opposite pairs, to average an embedding over."""
-    changes = size * (
-        2 * torch.rand(count // 2, 2, 3, generator=torch.Generator().manual_seed(0)) - 1
-    )
-    return torch.cat([changes, -changes]).numpy()
+    def warps_to_average(self, inputs: Tensor, count: int = 4) -> Floats | None:
+        """Fixed warps, a third as strong and in opposite pairs, to average an embedding over."""
+        if inputs.ndim == 2 or not self.strength:
+            return None
+        draws = torch.rand(count // 2, 2, 3, generator=torch.Generator().manual_seed(0))
+        changes = self.strength * self.crop / 3 * (2 * draws - 1)
+        return torch.cat([changes, -changes]).numpy()

@@ -13,8 +13,9 @@ from fewatoms._arrays import unit_rows
 from fewatoms.classifiers import Training
 from fewatoms.classifiers._pairs import PairSettings, learn_pairs
 from fewatoms.classifiers._params import COUNT, COUNT_OR_ZERO, NON_NEGATIVE, POSITIVE, RandomState
+from fewatoms.deep._alignment import augmentation_strength
 from fewatoms.deep._architectures import dsdl_decoder, dsdl_encoder
-from fewatoms.deep._augment import Augmentation, fixed_warps
+from fewatoms.deep._augment import Augmentation
 from fewatoms.deep._autoencoder import Autoencoder
 from fewatoms.deep._base import DeepClassifier, ImageSize, network_input
 from fewatoms.deep._dsdl_pairs import PairLayer
@@ -23,7 +24,7 @@ from fewatoms.encoders import NetworkEncoder
 from fewatoms.scoring import PairHead
 
 _AUGMENTATION = Augmentation(crop=0.15, rotation=12, colour=0.2)
-_CONTRAST_RADIUS = 0.19
+_CONTRAST_RADIUS = 0.14
 _PRETRAIN_EPOCHS, _JOINT_EPOCHS = 10, 60
 _BATCH_SIZE = 100
 _RATE = 4e-3
@@ -46,6 +47,7 @@ class DSDL(DeepClassifier):
         joint_epochs: Passes on the whole loss. With 0, this is DPL on the autoencoder's features.
             For both, "auto" gives a small set more, and a large one fewer.
         augmentation: The strength of the random crops, rotations and colour changes; 0 for none.
+            "auto" measures how well aligned the training images are.
         image_size: The working (height, width), or the side of a square of the same area.
         grey: Ignore colour.
         device: "cpu", "cuda", "mps", or "auto" for CUDA if there is one.
@@ -61,7 +63,7 @@ class DSDL(DeepClassifier):
         "cross_class_weight": NON_NEGATIVE.otherwise("auto"),
         "pretrain_epochs": COUNT_OR_ZERO.otherwise("auto"),
         "joint_epochs": COUNT_OR_ZERO.otherwise("auto"),
-        "augmentation": NON_NEGATIVE,
+        "augmentation": NON_NEGATIVE.otherwise("auto"),
     }
 
     def __init__(
@@ -73,7 +75,7 @@ class DSDL(DeepClassifier):
         cross_class_weight: float | Literal["auto"] = "auto",
         pretrain_epochs: int | Literal["auto"] = "auto",
         joint_epochs: int | Literal["auto"] = "auto",
-        augmentation: float = 1.0,
+        augmentation: float | Literal["auto"] = "auto",
         image_size: ImageSize = 32,
         grey: bool = False,
         device: str = "auto",
@@ -97,11 +99,12 @@ class DSDL(DeepClassifier):
         trainer = Trainer(self.seed_, self.device, self.verbose, fast_math=True)
         to_input = network_input(training.samples, _CONTRAST_RADIUS)
         inputs = to_input(training.samples).to(trainer.device)
-        labels, is_image = trainer.tensor(training.labels), inputs.ndim == 4
+        labels = trainer.tensor(training.labels)
         autoencoder = Autoencoder.new(trainer, dsdl_encoder, dsdl_decoder, inputs, targets=inputs)
-        augment = replace(_AUGMENTATION, strength=self.augmentation)
+        self.augmentation_ = augmentation_strength(self.augmentation, training, self._rng())
+        augment = replace(_AUGMENTATION, strength=self.augmentation_)
         settings = self._pair_settings(n_classes=int(training.labels.max()) + 1)
-        warps = fixed_warps(4, 0.05 * self.augmentation) if is_image and self.augmentation else None
+        warps = augment.warps_to_average(inputs)
 
         def loss_of(rows: Tensor, pairs: PairLayer | None = None) -> Tensor:
             images = augment(inputs[rows], trainer)

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewatoms._arrays import Floats, Ints
-from fewatoms.deep._augment import Augmentation, fixed_warps
+from fewatoms.deep._augment import Augmentation
 from fewatoms.deep._autoencoder import Autoencoder
 from fewatoms.deep._base import network_input
 from fewatoms.deep._dsrc_coding import coding_loss, initial_codes, solve_codes
@@ -116,8 +116,7 @@ class DSRCNetwork:
 
     def frozen(self) -> tuple[NetworkEncoder, NetworkWeights]:
         """The encoder as it now is, and the decoder."""
-        averaged = self.preset.recipe and self._inputs.ndim == 4
-        warps = fixed_warps(8, 0.075) if averaged else None
+        warps = self._augment.warps_to_average(self._inputs, count=8)
         encoder, decoder = (network.freeze() for network in self.autoencoder.networks)
         return NetworkEncoder(self.input, encoder, warps), decoder
 

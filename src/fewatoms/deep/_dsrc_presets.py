@@ -34,11 +34,11 @@ PRESETS = {
     "fast": Preset(
         networks.fast_encoder,
         networks.fast_decoder,
-        coding_weight=0.1,
+        coding_weight=0.02,
         reconstruction_weight=1.0,
         alpha=0.05,
         power=1.0,
-        pretrain_epochs=50,
+        pretrain_epochs=30,
         pretrain_batch=100,
         joint_epochs=4,
         joint_batch=100,

@@ -10,21 +10,18 @@ from fewatoms._arrays import Floats
 from fewatoms.classifiers import HeldOut, Training
 from fewatoms.classifiers._src import residual_head
 from fewatoms.classifiers._tuning import best_on_path, leave_group_out, sample_rows
-from fewatoms.deep._orientation import centre_weights
+from fewatoms.deep._orientation import embedding_window
 from fewatoms.encoders import CONTRAST_RADIUS, NetworkEncoder, PixelEncoder, Whitening
 from fewatoms.scoring import ResidualHead
 
 _DETAIL_SHARES = (0.0, 0.3, 0.9)
 _TRIAL_ALPHA = 0.02
 _TRIAL_ROWS = 1000
-_FALLOFF = 1.5
 
 
 def whitened(encoder: NetworkEncoder, embeddings: Floats) -> NetworkEncoder:
     """The encoder with a whitening fitted to its ``embeddings``, weighted towards the centre."""
-    shape = encoder.weights.output_shape
-    window = centre_weights(shape[1], shape[2], _FALLOFF).sqrt().numpy() if shape[1:] else 1
-    weights = np.broadcast_to(window, shape).astype(np.float32).ravel()
+    weights = embedding_window(encoder.weights.output_shape)
     return replace(encoder, whitening=Whitening.fit(embeddings, weights))
 
 

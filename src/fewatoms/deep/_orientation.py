@@ -9,9 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fewatoms._arrays import Floats
+
 _DIRECTIONS = 8
 _CELL = 4
 _CELL_SIGMA = 1.3
+_WINDOW_FALLOFF = 1.5
 
 
 def orientation_maps(planes: Tensor) -> Tensor:
@@ -31,6 +34,14 @@ def centre_weights(height: int, width: int, falloff: float) -> Tensor:
     rows, columns = ((2 * torch.arange(side) + 1) / side - 1 for side in (height, width))
     window = torch.exp(-falloff * (rows[:, None] ** 2 + columns**2))
     return window / window.mean()
+
+
+def embedding_window(shape: tuple[int, ...]) -> Floats:
+    """A factor for each entry of a flattened embedding, such that the centre counts most."""
+    window = (
+        centre_weights(shape[1], shape[2], _WINDOW_FALLOFF).sqrt() if shape[1:] else torch.ones(1)
+    )
+    return window.expand(shape).flatten().numpy()
 
 
 def _edges(grey: Tensor) -> Tensor:

@@ -12,8 +12,9 @@ from fewatoms._arrays import Ints
 from fewatoms.classifiers import Training
 from fewatoms.classifiers._params import COUNT, NON_NEGATIVE, POSITIVE, RandomState
 from fewatoms.classifiers._src import residual_head
+from fewatoms.deep._alignment import augmentation_strength
 from fewatoms.deep._architectures import dense_encoder, supervised_encoder
-from fewatoms.deep._augment import Augmentation, fixed_warps
+from fewatoms.deep._augment import Augmentation
 from fewatoms.deep._base import DeepClassifier, ImageSize, network_input
 from fewatoms.deep._trainer import Schedule, Trainer, epochs_for
 from fewatoms.encoders import NetworkEncoder
@@ -37,6 +38,7 @@ class SupervisedDSRC(DeepClassifier):
         alpha: SRC's penalty on the embeddings.
         epochs: Passes over the data. "auto" gives a small set more, and a large one fewer.
         augmentation: The strength of the random warps and colour changes; 0 for none.
+            "auto" measures how well aligned the training images are.
         image_size: The working (height, width), or the side of a square of the same area.
         grey: Ignore colour.
         device: "cpu", "cuda", "mps", or "auto" for CUDA if there is one.
@@ -45,14 +47,18 @@ class SupervisedDSRC(DeepClassifier):
     """
 
     head_: ResidualHead
-    _rules = {"alpha": POSITIVE, "epochs": COUNT.otherwise("auto"), "augmentation": NON_NEGATIVE}
+    _rules = {
+        "alpha": POSITIVE,
+        "epochs": COUNT.otherwise("auto"),
+        "augmentation": NON_NEGATIVE.otherwise("auto"),
+    }
 
     def __init__(
         self,
         alpha: float = 0.1,
         *,
         epochs: int | Literal["auto"] = "auto",
-        augmentation: float = 1.0,
+        augmentation: float | Literal["auto"] = "auto",
         image_size: ImageSize = 32,
         grey: bool = False,
         device: str = "auto",
@@ -76,7 +82,8 @@ class SupervisedDSRC(DeepClassifier):
         network = trainer.network(
             supervised_encoder() if is_image else dense_encoder(), inputs.shape[1:]
         )
-        augment = replace(_AUGMENTATION, strength=self.augmentation)
+        self.augmentation_ = augmentation_strength(self.augmentation, training, self._rng())
+        augment = replace(_AUGMENTATION, strength=self.augmentation_)
         batches = _ClassBatches(training.labels, self._rng())
 
         def loss_of(rows: Tensor) -> Tensor:
@@ -88,7 +95,7 @@ class SupervisedDSRC(DeepClassifier):
         trainer.run("training", schedule, [network], batches.epoch, loss_of)
 
         self.loss_history_ = trainer.history
-        warps = fixed_warps(4, 0.05 * self.augmentation) if is_image and self.augmentation else None
+        warps = augment.warps_to_average(inputs)
         self.encoder_ = NetworkEncoder(to_input, network.freeze(), warps)
         embedded = training._replace(samples=self._encode(training.samples))
         return residual_head(embedded, self.alpha, False, self._rng())

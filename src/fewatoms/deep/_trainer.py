@@ -70,7 +70,9 @@ class Trainer:
     def forward(self, network: Network, inputs: Tensor) -> Tensor:
         if inputs.ndim == 4:
             inputs = inputs.contiguous(memory_format=torch.channels_last)
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._bfloat16 and inputs.ndim == 4):
+        # In bfloat16, oneDNN gets the weights' gradient wrong for a stride over a single column.
+        reduced = self._bfloat16 and inputs.ndim == 4 and not network.strides_over_one_column
+        with torch.autocast("cpu", torch.bfloat16, enabled=reduced):
             outputs: Tensor = network(inputs)
         return outputs.float()
 

@@ -15,6 +15,7 @@ from fewatoms.encoders._pixels import PixelEncoder
 from fewatoms.encoders._whitening import Whitening
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
     from fewatoms.encoders._network import Network
@@ -30,12 +31,12 @@ class NetworkInput:
     offset: Floats
     gain: float
 
-    def __call__(self, samples: Floats) -> "Tensor":
+    def __call__(self, samples: Floats, dtype: "torch.dtype | None" = None) -> "Tensor":
         import torch
 
         if self.contrast_radius:
             samples = contrast_planes(samples, self.contrast_radius, brightness=True)
-        inputs = torch.from_numpy(((samples - self.offset) * self.gain).astype(np.float32))
+        inputs = torch.from_numpy((samples - self.offset) * self.gain).to(dtype or torch.float32)
         return inputs.permute(0, 3, 1, 2) if inputs.ndim == 4 else inputs
 
 
@@ -59,7 +60,13 @@ class NetworkEncoder:
 
         from fewatoms.encoders._network import Network
 
-        return Network.thaw(self.weights, torch.Generator()).eval()
+        network = Network.thaw(self.weights, torch.Generator()).eval()
+        return network.double() if self._is_dense else network
+
+    @property
+    def _is_dense(self) -> bool:
+        """Such a network is tiny. On the CPU in float64, no row's rounding depends on its batch."""
+        return len(self.weights.input_shape) == 1
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "network"}
@@ -75,7 +82,8 @@ class NetworkEncoder:
         """The same encoder, running on ``device``."""
         from fewatoms.encoders._device import find_device
 
-        if (found := find_device(device)) == next(self.network.parameters()).device:
+        found = find_device(device)
+        if self._is_dense or found == next(self.network.parameters()).device:
             return self
         moved = replace(self)
         moved.network.to(found)
@@ -90,11 +98,11 @@ class NetworkEncoder:
 
         from fewatoms.encoders._warp import warp
 
-        device = next(self.network.parameters()).device
+        weight = next(self.network.parameters())
         embeddings = []
         with torch.inference_mode():
             for rows in blocks(len(samples), max(_VALUES_A_BATCH // samples[0].size, 1)):
-                inputs = self.input(samples[rows]).to(device)
+                inputs = self.input(samples[rows], weight.dtype).to(weight.device)
                 changes = () if self.warps is None else torch.tensor(self.warps).split(1)
                 views = [warp(inputs, change) for change in changes] or [inputs]
                 outputs = torch.stack([self.network(view) for view in views])
@@ -109,4 +117,4 @@ class NetworkEncoder:
             return embeddings
         learned = (1 - self.detail_share) ** 0.5 * unit_rows(embeddings)
         detail = self.detail_share**0.5 * unit_rows(self.detail.encode(samples))
-        return np.concatenate([learned, detail], axis=1, dtype=np.float32)
+        return np.concatenate([learned, detail], axis=1)

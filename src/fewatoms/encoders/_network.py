@@ -31,10 +31,20 @@ class Network(nn.Sequential):
         network.load_state_dict({name: torch.tensor(a) for name, a in weights.arrays.items()})
         return network
 
+    @property
+    def strides_over_one_column(self) -> bool:
+        return any(
+            step.layer.operation == "conv" and step.layer.stride > 1 and step.input_shape[-1] == 1
+            for step in self._steps
+        )
+
+    @property
+    def _steps(self) -> list["_Step"]:
+        return [step for step in self if isinstance(step, _Step)]
+
     def normalised_filters(self) -> list[Tensor]:
         """The weights, past the first layer, whose scale a batch norm makes irrelevant."""
-        steps = [step for step in self if isinstance(step, _Step)][1:]
-        return [step.weight for step in steps if "norm" in step.layer.then]
+        return [step.weight for step in self._steps[1:] if "norm" in step.layer.then]
 
 
 class _Step(nn.Module):
@@ -43,7 +53,7 @@ class _Step(nn.Module):
 
     def __init__(self, layer: Layer, shape: Shape, generator: torch.Generator) -> None:
         super().__init__()
-        self.layer, self.generator = layer, generator
+        self.layer, self.input_shape, self.generator = layer, shape, generator
         self.output_shape, weight_shape = layer.shapes(shape)
         if weight_shape:
             weight = nn.init.xavier_uniform_(torch.empty(weight_shape), generator=generator)

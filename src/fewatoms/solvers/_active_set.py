@@ -429,9 +429,12 @@ def solve_queries(
         size, n_iter[query], converged[query] = _solve(problem, work, correlations[query])
         if size < 0:
             return query
+        support = work.atom[CANDIDATES : CANDIDATES + size]
         for i in range(size):
-            atoms[used + i] = work.atom[CANDIDATES + i]
-            values[used + i] = work.coefficients[i]
+            place = used  # Ranking by counting has no branch to mispredict, unlike a sort.
+            for j in range(size):
+                place += support[j] < support[i]
+            atoms[place], values[place] = support[i], work.coefficients[i]
         sizes[query] = size
         used += size
     return len(correlations)

@@ -1,5 +1,7 @@
 """A dictionary prepared once for any number of solver calls."""
 
+from itertools import combinations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +11,7 @@ from fewatoms.errors import InputError
 
 MAX_GRAM_BYTES = 2**30
 _TILE = 384
+_WORTH_A_THREAD = 2**23  # multiplications
 
 
 def float_matrices(**named: ArrayLike) -> list[Floats]:
@@ -22,7 +25,7 @@ def float_matrices(**named: ArrayLike) -> list[Floats]:
             )
     single = all(a.dtype.kind == "f" and a.itemsize <= 4 for a in arrays.values())
     dtype = np.float32 if single else np.float64
-    return [np.require(array, dtype, ["C", "A"]) for array in arrays.values()]
+    return [np.ascontiguousarray(array, dtype) for array in arrays.values()]
 
 
 def gram_matrix(atoms: Floats) -> Floats:
@@ -32,13 +35,15 @@ def gram_matrix(atoms: Floats) -> Floats:
     def fill(pair: tuple[slice, slice]) -> None:
         rows, columns = pair
         with np.errstate(over="ignore", invalid="ignore"):
-            tile = atoms[rows] @ atoms[columns].T
-        gram[rows, columns] = tile
+            tile = np.matmul(atoms[rows], atoms[columns].T, out=gram[rows, columns])
         if rows != columns:
             gram[columns, rows] = tile.T
 
-    tiles = blocks(len(atoms), _TILE)
-    parallel_map(fill, [(a, b) for i, a in enumerate(tiles) for b in tiles[i:]])
+    is_tiny = len(atoms) * atoms.size < _WORTH_A_THREAD
+    tiles = blocks(len(atoms), _TILE if is_tiny else min(_TILE, -(-len(atoms) // 2)))
+    # The half-size jobs on the diagonal go last, to even out the threads.
+    pairs = [*combinations(tiles, 2), *zip(tiles, tiles, strict=True)]
+    parallel_map(fill, pairs)
     return gram
 
 

@@ -58,9 +58,10 @@ def lasso(
             f"X is {queries.shape} and D is {atoms.shape}, but both need the same number of "
             "columns and D at least one atom. Queries and atoms are rows."
         )
-    gram = dictionary.gram_for(len(queries))
-    problem = _problem(atoms, gram, dictionary.energies, alpha, positive, tol, max_iter)
-    return _code(problem, lambda rows: queries[rows] @ atoms.T, len(queries), exclude)
+    with serial_blas:
+        gram = dictionary.gram_for(len(queries))
+        problem = _problem(atoms, gram, dictionary.energies, alpha, positive, tol, max_iter)
+        return _code(problem, lambda rows: queries[rows] @ atoms.T, len(queries), exclude)
 
 
 def lasso_gram(
@@ -162,7 +163,7 @@ def _code(
             capacity *= 2
         return pieces
 
-    with serial_blas() as n_threads:
+    with serial_blas as n_threads:
         results = parallel_map(
             code_block, blocks(n_queries, _block_size(n_queries, n_atoms, n_threads))
         )
@@ -172,7 +173,6 @@ def _code(
     codes = csr_array(
         (np.concatenate(values), np.concatenate(atoms), starts), shape=(n_queries, n_atoms)
     )
-    codes.sort_indices()
     if not converged.all():
         _warn_unconverged(int((~converged).sum()), n_queries, problem.max_iter)
     return SparseCodes(codes, n_iter, converged)
@@ -181,7 +181,7 @@ def _code(
 def _block_size(n_queries: int, n_atoms: int, n_threads: int) -> int:
     """Equal blocks, a few for each thread, whose correlations stay near the cache."""
     largest = max(2**19 // n_atoms, 64)
-    turns = max(-(-n_queries // (largest * n_threads)), 2)
+    turns = max(-(-n_queries // (largest * n_threads)), 1 if n_queries * n_atoms < 2**17 else 4)
     return max(-(-n_queries // (turns * n_threads)), 1)
 
 

@@ -1,0 +1,171 @@
+import csv
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+
+from fewatoms.cli import main
+from fewatoms.model import METHODS
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, *arguments):
+        monkeypatch.setattr(sys, "argv", ["fewatoms", *line.split(), *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Run(stopped.value.code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def trained(run, make_folder):
+    make_folder()
+    assert run("train photos -o m --method src").code == 0
+
+
+@pytest.mark.parametrize("method", ["auto", *METHODS])
+def test_train_evaluate_predict_info_with_default_settings(run, make_folder, method):
+    make_folder("data/train")
+    make_folder("data/test", per_class=4, seed=1)
+    training = run(f"train data -o m --method {method} --image-size 16")
+    assert training.code == 0
+    assert "12 images in 2 classes from data (its train part)" in training.err
+
+    result = json.loads(run("evaluate m data --json").out)
+    assert (result["accuracy"], result["balanced_accuracy"], result["n"]) == (1, 1, 8)
+    rows = [json.loads(line) for line in run("predict m data/test --format jsonl").out.splitlines()]
+    assert [row["label"] for row in rows] == [row["input"].split(os.sep)[2] for row in rows]
+    assert (
+        " ".join(rows[0]) == "input label confidence probabilities plausible familiarity unfamiliar"
+    )
+    assert re.search(r"across +6", run("info m").out)
+    assert json.loads(run("info m --json").out)["classes"] == ["across", "down"]
+
+
+def test_every_dsrc_figure_names_its_preset_and_mode(run, make_folder, tmp_path):
+    make_folder()
+    run(
+        "train photos -o m --method dsrc --set preset=released --set pretrain_epochs=2 --set joint_epochs=2"
+    )
+    saved = (tmp_path / "m").read_bytes()
+    assert "dsrc (preset released, not transductive): accuracy" in run("evaluate m photos").out
+    assert (
+        "dsrc (preset released, transductive): accuracy"
+        in run("evaluate m photos --transductive").out
+    )
+    result = json.loads(run("evaluate m photos --transductive --json").out)
+    assert (result["preset"], result["transductive"]) == ("released", True)
+    assert "(preset released, transductive)" in run("predict m photos --transductive").err
+    assert (tmp_path / "m").read_bytes() == saved
+
+
+def test_the_demo_is_accurate(run):
+    assert float(re.search(r"accuracy ([\d.]+)%", run("demo").out)[1]) > 95
+
+
+def test_methods_lists_them_all(run):
+    assert re.findall(r"^\S+", run("methods").out, re.MULTILINE) == ["auto", *METHODS]
+
+
+def test_evaluating_on_training_images_says_so(run, trained):
+    assert "12 of these 12 were also used for training" in run("evaluate m photos").err
+
+
+def test_predict_carries_on_past_a_bad_file_and_exits_1(run, trained, tmp_path):
+    (tmp_path / "photos/down/00 bad.png").write_text("no")
+    result = run("predict m photos -o out.csv")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
+    assert (result.code, result.out) == (1, "")
+    assert "00 bad.png: not a JPEG" in result.err
+    assert [row["label"] for row in rows] == ["across"] * 6 + [""] + ["down"] * 6
+    assert rows[6]["error"].startswith("not a JPEG")
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("train nowhere -o m", 1, "nowhere: No such file"),
+        ("train photos -o nowhere/m", 1, "Cannot write nowhere/m"),
+        ("train photos -o photos", 1, "photos is a folder"),
+        ("train photos -o m --method src --set alpha=-1", 1, "alpha must be"),
+        ("train photos -o m --method src --image-size 5000", 1, "1 to 1024 pixels"),
+        ("train photos -o m --method dsdl --device cuda:99", 1, "no device"),
+        ("train photos -o m --method nearest", 2, "not one of: auto, src"),
+        ("train photos -o m --set alpha", 2, "NAME=VALUE"),
+        ("train photos -o m --image-size big", 2, "48x42"),
+        ("predict m photos -o m", 1, "also an input"),
+        ("predict m nowhere.png -o kept", 1, "nowhere.png"),
+        ("predict kept photos", 1, "kept is not a fewatoms model"),
+        ("evaluate m photos --split test", 1, "photos has no split"),
+        ("info photos", 1, "Is a directory"),
+    ],
+)
+def test_a_mistake_is_named_and_costs_no_file(run, trained, tmp_path, line, code, message):
+    (tmp_path / "kept").write_text("earlier results")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+    result = run(line)
+    assert result.code == code
+    assert message in result.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+
+
+def test_names_stay_text(run, make_folder):
+    names = ["=cmd()", "\x1b[31m[bold]красный", "-1"]
+    make_folder(classes=names)
+    printed = [
+        run(line)
+        for line in (
+            "train photos -o m --method dpl",
+            "info m",
+            "predict m photos",
+            "evaluate m photos",
+        )
+    ]
+    assert not any("\x1b" in result.out + result.err for result in printed)
+    assert all(r"\x1b[31m[bold]красный" in result.out for result in printed[1:])
+    rows = csv.DictReader(io.StringIO(run("predict m photos --format csv").out))
+    assert {row["label"] for row in rows} == {"'=cmd()", r"\x1b[31m[bold]красный", "-1"}
+    lines = run("predict m photos --format jsonl").out.splitlines()
+    assert {json.loads(line)["label"] for line in lines} == set(names)
+
+
+def after_command(arguments, expression, folder):
+    """The value of ``expression`` in a new process, once it has run the command."""
+    program = f"import atexit, sys; atexit.register(lambda: print({expression}))\n"
+    program += "from fewatoms.cli import main; main()"
+    command = [sys.executable, "-c", program, *arguments.split()]
+    return subprocess.check_output(command, cwd=folder, text=True).splitlines()[-1]
+
+
+def test_help_loads_no_heavy_library(tmp_path):
+    heavy = "sys.modules.keys() & {'numpy', 'torch', 'sklearn', 'numba', 'PIL'}"
+    assert after_command("train --help", heavy, tmp_path) == "set()"
+
+
+def test_threads_limits_every_library(make_folder, tmp_path):
+    make_folder()
+    counts = "{each['num_threads'] for each in sys.modules['threadpoolctl'].threadpool_info()}"
+    counts += " | {sys.modules['torch'].get_num_threads()}"
+    line = "train photos --method dsrc-supervised -o m --set epochs=1 --threads 1"
+    assert after_command(line, counts, tmp_path) == "{1}"
+
+
+@pytest.mark.parametrize(("name", "floor"), [("usps.npz", 0.94), ("mat/YaleB_32x32.mat", 0.97)])
+def test_real_files(run, real_data, name, floor):
+    assert run("train -o m --method dpl", real_data / name).code == 0
+    assert json.loads(run("evaluate --json m", real_data / name).out)["accuracy"] > floor

@@ -1,0 +1,125 @@
+import shutil
+import unicodedata
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.io import savemat
+
+from fewatoms import InputError
+from fewatoms.data import read_labelled
+
+
+def read(path, **options):
+    return read_labelled(path, **{"usual_part": "train"} | options)
+
+
+def test_a_folder_as_it_comes_out_of_a_zip(make_folder):
+    folder = make_folder("unzipped/photos", classes=(unicodedata.normalize("NFD", "cèpe"), "007"))
+    first = sorted((folder / "007").iterdir())
+    for junk in ("007/._a.png", "007/notes.txt", "../__MACOSX/x/a.png", ".cache/a.png"):
+        (folder / junk).parent.mkdir(parents=True, exist_ok=True)
+        (folder / junk).write_text("junk")
+    (folder / "007/day 2").mkdir()
+    first[0].rename(folder / "007/day 2/A.PNG")
+    (folder / "007/loop").symlink_to(folder)
+    assert sorted(read(folder.parent).labels) == ["007"] * 6 + ["cèpe"] * 6
+
+
+def test_split_folders_are_not_classes(make_folder, tmp_path):
+    for name, per_class in [("Train", 4), ("validation", 2), ("test", 3)]:
+        make_folder(f"data/{name}", per_class=per_class)
+    for options, size in [
+        ({}, 8),
+        ({"usual_part": "test"}, 6),
+        ({"split": "val"}, 4),
+        ({"split": "all"}, 18),
+    ]:
+        dataset = read(tmp_path / "data", **options)
+        assert (len(dataset), set(dataset.labels)) == (size, {"across", "down"})
+    shutil.rmtree(tmp_path / "data/test")
+    with pytest.raises(InputError, match="no 'test' part, only: train, val"):
+        read(tmp_path / "data", usual_part="test")
+
+
+def test_a_class_may_be_called_train(make_folder):
+    folder = make_folder(classes=("bus", "train"))
+    assert set(read(folder).labels) == {"bus", "train"}
+    (folder / "train/steam").mkdir()
+    next((folder / "train").glob("*.png")).rename(folder / "train/steam/a.png")
+    assert sorted(read(folder).labels) == ["bus"] * 6 + ["train"] * 6
+
+
+def test_an_image_outside_every_class_is_named(make_folder):
+    folder = make_folder()
+    next(folder.glob("*/*.png")).rename(folder / "stray.png")
+    with pytest.raises(InputError, match=r"1 of 12 samples have no class, such as .*stray.png"):
+        read(folder)
+
+
+def test_npz_with_split_groups_and_labels_of_any_type(tmp_path):
+    images, split = np.arange(48, dtype=np.uint8).reshape(4, 3, 4), [b"Train", b"test"] * 2
+    for labels in ([3, 3, 5, 5], [[3.0], [3.0], [5.0], [5.0]], ["3", "3", "5", "5"]):
+        np.savez(tmp_path / "d.npz", images=images, labels=labels, split=split, groups=[7, 8, 9, 9])
+        dataset = read(tmp_path / "d.npz", usual_part="test")
+        assert_array_equal(dataset.samples, images[1::2])
+        assert (list(dataset.labels), list(dataset.groups)) == (["3", "5"], ["8", "9"])
+        assert dataset.names[1].endswith("d.npz[3]")
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"x": np.zeros((2, 4, 4))}, "needs 'images' or 'features', but holds x"),
+        ({"images": np.zeros((2, 4, 4))}, "has no labels"),
+        ({"images": np.zeros((2, 4, 4)), "labels": [1, 2, 3]}, "2 samples, but the labels"),
+        ({"images": np.zeros((2, 4, 4)), "labels": np.eye(2)}, "2 samples, but the labels"),
+        ({"images": np.zeros((2, 4, 4)), "labels": [1, np.nan]}, "no value .* sample 1"),
+        ({"images": np.zeros((2, 3, 8, 8)), "labels": [1, 2]}, "channels last"),
+        ({"images": np.zeros((2, 16)), "labels": [1, 2]}, "--image-shape"),
+        ({"features": np.zeros((2, 4)), "labels": np.array([1, "a"], object)}, "not as objects"),
+    ],
+)
+def test_a_bad_npz_is_explained(tmp_path, arrays, message):
+    np.savez(tmp_path / "bad.npz", **arrays)
+    with pytest.raises(InputError, match=f"bad.npz.*{message}"):
+        read(tmp_path / "bad.npz")
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.mat", "a.csv"])
+def test_a_file_that_is_not_what_it_says(tmp_path, name):
+    (tmp_path / name).write_text("hello")
+    with pytest.raises(InputError, match=name):
+        read(tmp_path / name)
+
+
+@pytest.mark.parametrize("n", [1, 5, 100])
+@pytest.mark.parametrize("keys", [("features", "Label"), ("fea", "gnd")])
+def test_mat_pixels_are_column_major(tmp_path, stripes, keys, n):
+    images, labels = (part[:n] for part in stripes([50, 50], (10, 10)))
+    rows = np.stack([image.ravel(order="F") for image in images])
+    savemat(tmp_path / "d.mat", {keys[0]: rows if "fea" in keys else rows.T, keys[1]: labels + 1.0})
+    dataset = read(tmp_path / "d.mat")
+    assert_array_equal(dataset.samples, images)
+    assert list(dataset.labels) == [str(label + 1) for label in labels]
+    assert_array_equal(read(tmp_path / "d.mat", vectors=True).samples, rows)
+
+
+def test_mat_features_of_square_length_stay_vectors_unless_shaped(tmp_path, rng):
+    rows = rng.normal(size=(6, 256))
+    savemat(tmp_path / "d.mat", {"fea": rows.T, "gnd": np.arange(6)})  # And the wrong way round.
+    assert_array_equal(read(tmp_path / "d.mat").samples, rows)
+    shaped = read(tmp_path / "d.mat", image_shape=(8, 32)).samples
+    assert_array_equal(shaped[2], rows[2].reshape(8, 32, order="F"))
+
+
+@pytest.mark.parametrize(
+    ("mat", "npz"),
+    [
+        ("YaleB_32x32.mat", "yaleb.npz"),
+        ("YaleB_32x32_ori.mat", "yaleb.npz"),
+        ("ORL_32x32.mat", "orl.npz"),
+    ],
+)
+def test_published_mat_files_equal_their_upright_copies(real_data, mat, npz):
+    assert_array_equal(read(real_data / "mat" / mat).samples, read(real_data / npz).samples)
