@@ -135,10 +135,9 @@ def report_targets(
     for (row, name), mean in accuracy.items():
         if target := TARGETS.get(row, {}).get(name):
             ratio = released / seconds[row, name]
-            print(
-                f"{row}, {name}: {mean:.2f} (target {target}: {verdict(mean >= target)}); "
-                f"{ratio:.0f}× faster (target {TARGET_SPEED_UP}: {verdict(ratio >= TARGET_SPEED_UP)})"
-            )
+            accurate, fast = verdict(mean >= target), verdict(ratio >= TARGET_SPEED_UP)
+            print(f"{row}, {name}: {mean:.2f} (target {target}: {accurate})", end="; ")
+            print(f"{ratio:.0f}× faster (target {TARGET_SPEED_UP}: {fast})")
         if row == DSDL_ROW and (DPL_ROW, name) in accuracy:
             above = mean > max(accuracy[DPL_ROW, name], accuracy[PRETRAINED, name])
             print(f"dsdl above DPL and its own pretraining, {name}: {verdict(above)}")

@@ -2,8 +2,7 @@
 
 import os
 import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import spams
 from numpy.typing import NDArray
-from protocols import parser, print_machine, print_table, verdict
+from protocols import parser, print_machine, print_table, race, verdict
 from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
@@ -34,19 +33,6 @@ def problems(folder: Path) -> Iterator[tuple[str, Matrix, Matrix, tuple[float, .
     for n_atoms, n_features, n_queries in ((200, 50, 500), (512, 128, 2000), (4000, 400, 1000)):
         atoms, queries = (rng.normal(size=(n, n_features)) for n in (n_atoms, n_queries))
         yield "Gaussian", atoms, queries, tuple(round(z / n_features**0.5, 3) for z in (1, 2))
-
-
-def race(calls: list[Callable[[], Any]], repeats: int) -> tuple[list[float], list[Any]]:
-    """Each call's median time, and its result."""
-    times: list[list[float]] = [[] for _ in calls]
-    results = [None] * len(calls)
-    for _ in range(repeats):
-        for index, call in enumerate(calls):
-            time.sleep(0.15)  # Lets the other's idle threads stop spinning.
-            start = time.perf_counter()
-            results[index] = call()
-            times[index].append(time.perf_counter() - start)
-    return [statistics.median(each) for each in times], results
 
 
 def objectives(X: Matrix, D: Matrix, codes: Any, alpha: float) -> Matrix:

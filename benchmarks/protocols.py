@@ -1,9 +1,11 @@
-"""The data and the splits that the benchmarks share."""
+"""The splits, the timing and the tables that the benchmarks share."""
 
 import argparse
 import os
 import platform
-from collections.abc import Iterable, Sequence
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,6 +61,19 @@ def _digit_protocol(path: Path, seed: int) -> Split:
     train, test = pick(~for_testing, TRAIN_PER_DIGIT), pick(for_testing, TEST_PER_DIGIT)
     train_groups = None if groups is None else groups[train]
     return Split(images[train], labels[train], train_groups, images[test], labels[test])
+
+
+def race(calls: list[Callable[[], Any]], repeats: int) -> tuple[list[float], list[Any]]:
+    """Each call's median time, and its result."""
+    times: list[list[float]] = [[] for _ in calls]
+    results = [None] * len(calls)
+    for _ in range(repeats):
+        for index, call in enumerate(calls):
+            time.sleep(0.15)  # Lets the other's idle threads stop spinning.
+            start = time.perf_counter()
+            results[index] = call()
+            times[index].append(time.perf_counter() - start)
+    return [statistics.median(each) for each in times], results
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -71,7 +71,7 @@ def test_a_class_of_one_is_learned_but_never_held_out(estimator, rng):
 def test_works_in_a_pipeline_and_a_grid_search(vectors):
     train, labels, _, _ = vectors
     pipeline = make_pipeline(StandardScaler(), SRC())
-    search = GridSearchCV(pipeline, {"src__alpha": [5.0, 0.05]}, cv=3).fit(train, labels)
+    search = GridSearchCV(pipeline, {"src__alpha": [0.95, 0.05]}, cv=3).fit(train, labels)
     assert search.best_params_ == {"src__alpha": 0.05}
 
 

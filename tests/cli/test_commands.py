@@ -1,10 +1,10 @@
 import csv
 import io
 import json
-import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -44,12 +44,12 @@ def test_train_evaluate_predict_info_with_default_settings(run, make_folder, met
     make_folder("data/test", per_class=4, seed=1)
     training = run(f"train data -o m --method {method} --image-size 16")
     assert training.code == 0
-    assert "12 images in 2 classes from data (its train part)" in training.err
+    assert "12 images in 2 classes (across, down) from data (its train part)" in training.err
 
     result = json.loads(run("evaluate m data --json").out)
     assert (result["accuracy"], result["balanced_accuracy"], result["n"]) == (1, 1, 8)
     rows = [json.loads(line) for line in run("predict m data/test --format jsonl").out.splitlines()]
-    assert [row["label"] for row in rows] == [row["input"].split(os.sep)[2] for row in rows]
+    assert [row["label"] for row in rows] == [Path(row["input"]).parent.name for row in rows]
     assert (
         " ".join(rows[0]) == "input label confidence probabilities plausible familiarity unfamiliar"
     )
@@ -59,18 +59,19 @@ def test_train_evaluate_predict_info_with_default_settings(run, make_folder, met
 
 def test_every_dsrc_figure_names_its_preset_and_mode(run, make_folder, tmp_path):
     make_folder()
-    run(
-        "train photos -o m --method dsrc --set preset=released --set pretrain_epochs=2 --set joint_epochs=2"
-    )
+    brief = "--set pretrain_epochs=2 --set joint_epochs=2"
+    run(f"train photos -o m --method dsrc --set preset=released {brief}")
     saved = (tmp_path / "m").read_bytes()
-    assert "dsrc (preset released, not transductive): accuracy" in run("evaluate m photos").out
+    assert "dsrc (preset released, not transductive: pretraining" in run("evaluate m photos").out
     assert (
         "dsrc (preset released, transductive): accuracy"
         in run("evaluate m photos --transductive").out
     )
     result = json.loads(run("evaluate m photos --transductive --json").out)
     assert (result["preset"], result["transductive"]) == ("released", True)
-    assert "(preset released, transductive)" in run("predict m photos --transductive").err
+    notices = run("predict m photos --transductive").err
+    assert "(preset released, transductive)" in notices
+    assert "not calibrated" in notices
     assert (tmp_path / "m").read_bytes() == saved
 
 
@@ -105,6 +106,9 @@ def test_predict_carries_on_past_a_bad_file_and_exits_1(run, trained, tmp_path):
         ("train photos -o m --method src --set alpha=-1", 1, "alpha must be"),
         ("train photos -o m --method src --image-size 5000", 1, "1 to 1024 pixels"),
         ("train photos -o m --method dsdl --device cuda:99", 1, "no device"),
+        ("train photos -o m --contrast", 1, "leave out --contrast"),
+        ("train photos -o m --set grey=no", 1, "grey must be true or false"),
+        ("train photos -o m --set random_state=abc", 1, "seed must be"),
         ("train photos -o m --method nearest", 2, "not one of: auto, src"),
         ("train photos -o m --set alpha", 2, "NAME=VALUE"),
         ("train photos -o m --image-size big", 2, "48x42"),

@@ -82,7 +82,7 @@ def test_grey_stored_as_colour_is_grey(picture):
     ],
 )
 def test_working_size(shape, size, expected):
-    assert load_training_images(np.zeros((2, *shape), np.uint8), size)[0].shape[:2] == expected
+    assert load_training_images(np.zeros((1, *shape), np.uint8), size)[0].shape[:2] == expected
 
 
 def test_every_unreadable_file_is_named_at_once(tmp_path, picture):

@@ -123,3 +123,43 @@ def test_mat_features_of_square_length_stay_vectors_unless_shaped(tmp_path, rng)
 )
 def test_published_mat_files_equal_their_upright_copies(real_data, mat, npz):
     assert_array_equal(read(real_data / "mat" / mat).samples, read(real_data / npz).samples)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "training_set/{c} test_set/{c}",
+        "seg_train/seg_train/{c} seg_test/seg_test/{c}",
+        "{c}/train {c}/test",
+    ],
+)
+def test_other_ways_to_lay_out_a_split(tmp_path, layout):
+    for folder in layout.split():
+        for name in ("cat", "dog"):
+            (tmp_path / folder.format(c=name)).mkdir(parents=True)
+            (tmp_path / folder.format(c=name) / "a.png").touch()
+    for part in ("train", "test"):
+        dataset = read(tmp_path, usual_part=part)
+        assert list(dataset.labels) == ["cat", "dog"]
+        assert all(part in str(path.relative_to(tmp_path)) for path in dataset.samples)
+
+
+def test_a_folder_that_could_be_a_class_or_a_part_is_refused(make_folder, tmp_path):
+    for name in ("bus", "train"):
+        make_folder(f"data/{name}", classes=("batch0", "batch1"))
+    with pytest.raises(InputError, match="'train' could be a class or part of a split"):
+        read(tmp_path / "data")
+
+
+def test_what_is_left_out_is_named(make_folder, tmp_path):
+    for name in ("train", "train2", "test"):
+        make_folder(f"data/{name}")
+    (tmp_path / "data/train/scans").mkdir()
+    (tmp_path / "data/train/scans/a.jp2").touch()
+    described = read(tmp_path / "data").describe()
+    assert described.endswith("leaving out: train/scans (no images), test, train2")
+
+
+def test_matlab_pads_text_labels(tmp_path):
+    savemat(tmp_path / "d.mat", {"fea": np.eye(2, 5), "gnd": np.array(["cat", "horse"])})
+    assert list(read(tmp_path / "d.mat").labels) == ["cat", "horse"]

@@ -88,6 +88,8 @@ def test_refusals_name_the_cause(estimator, stripes):
         clone(estimator).set_params(device="tpu").fit(images, labels)
     with pytest.raises(InputError, match="fitted on images"):
         estimator.fit(images, labels).predict(images.reshape(8, -1))
+    with pytest.raises(InputError, match=r"pass \[image\]"):
+        estimator.predict(np.zeros((16, 16, 3)))
     spoiled = images.astype(float)
     spoiled[5, 2, 2] = np.nan
     with pytest.raises(InputError, match="sample 5: holds NaN"):

@@ -29,7 +29,7 @@ def test_a_loaded_model_is_the_saved_one(tmp_path, stripes, method, kind):
         "16-bit": images[..., 0].astype(np.uint16) * 16,
         "vectors": np.asfortranarray(images.reshape(15, -1)),
     }[kind]
-    size = {} if kind == "vectors" else {"image_size": (10, 14), "contrast": True}
+    size = {} if kind == "vectors" else {"image_size": (10, 14), "contrast": method == "src"}
     names = np.array(["kind", "é", "array"])[labels]
     model = fewatoms.train(samples[:12], names[:12], method=method, params=BRIEF[method], **size)
     model.save(tmp_path / "first")

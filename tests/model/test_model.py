@@ -120,7 +120,7 @@ def test_refusals(model, make_folder, tmp_path):
         model.predict(tmp_path / "photos", transductive=True)
     with pytest.raises(InputError, match="only one class"):
         fewatoms.train(make_folder("lonely", classes=["a"]))
-    with pytest.raises(InputError, match="no parameter 'alfa'. It has: alpha"):
+    with pytest.raises(InputError, match=r"no parameter 'alfa'\. It has: alpha"):
         fewatoms.train(tmp_path / "photos", method="src", params={"alfa": 1})
 
 
@@ -134,3 +134,40 @@ def test_predicting_imports_only_what_the_head_needs(make_folder, tmp_path, meth
     assert subprocess.check_output(
         [sys.executable, "-c", program], cwd=tmp_path, text=True
     ).strip() == str(loaded)
+
+
+@pytest.mark.parametrize("contrast", [False, True])
+@pytest.mark.parametrize("method", ["src", "dpl"])
+def test_a_blank_image_is_unfamiliar(digits, method, contrast):
+    model = fewatoms.train(*digits[:2], method=method, contrast=contrast)
+    [result] = model.predict([np.zeros((8, 8), np.uint8)])
+    assert (result.familiarity, result.unfamiliar) == (0, True)
+
+
+def test_a_vector_model_never_sees_pixels_in_another_order(tmp_path, stripes):
+    images, labels = stripes([6, 6], (8, 8))
+    savemat(mat := tmp_path / "d.mat", {"fea": images.reshape(12, -1, order="F"), "gnd": labels})
+    np.savez(npz := tmp_path / "d.npz", images=images, labels=labels)
+    flattened_here = fewatoms.train(npz, vectors=True)
+    assert flattened_here.evaluate(npz).accuracy == flattened_here.evaluate(mat).accuracy == 1
+    flattened_by_matlab = fewatoms.train(mat, vectors=True)
+    assert flattened_by_matlab.evaluate(mat).accuracy == 1
+    with pytest.raises(InputError, match="takes vectors of length 64"):
+        flattened_by_matlab.evaluate(npz)
+
+
+def test_flat_rows_in_memory_become_images_of_the_given_shape(stripes):
+    images, labels = stripes([6, 6], (8, 12))
+    flat = images.reshape(12, -1)
+    model = fewatoms.train(flat, labels, method="src", image_shape=(8, 12))
+    assert model.predict(flat) == model.predict(images)
+    assert model.evaluate(flat, labels).n_in_training == 12
+
+
+def test_arrays_that_would_be_misread_are_refused(model, stripes):
+    with pytest.raises(InputError, match="channels first"):
+        model.predict(np.zeros((3, 20, 24)))
+    images, labels = stripes([3, 3], (8, 8, 4))
+    images[..., 3] = 0
+    with pytest.raises(InputError, match="taken as opacity"):
+        fewatoms.train(images, labels, method="src")

@@ -213,3 +213,19 @@ def test_works_after_a_fork(rng):
     ):
         codes = pool.apply_async(lasso, (X, D)).get(timeout=60).codes
     assert_allclose(codes.toarray(), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("alpha", [1e-4, 0.05, 20, 500])
+def test_float32_raw_pixels_reach_the_float64_objective(digits, alpha):
+    D, X = digits[0].reshape(200, -1).astype(float), digits[2][:20].reshape(20, -1).astype(float)
+
+    def objective(dtype):
+        codes = lasso(X.astype(dtype), D.astype(dtype), alpha).codes.toarray().astype(float)
+        return 0.5 * np.square(X - codes @ D).sum(axis=1) + alpha * np.abs(codes).sum(axis=1)
+
+    assert_allclose(objective(np.float32), objective(np.float64), rtol=1e-4)
+
+
+def test_gram_form_refuses_an_alpha_that_float32_cannot_resolve():
+    with pytest.raises(InputError, match="in float64"):
+        lasso_gram(np.eye(3, dtype="f4"), np.ones((1, 3), "f4"), 1e-7)

@@ -55,10 +55,10 @@ class _SharedSystem:
 
     def solve_for(self, rows: Ints) -> Floats:
         own, solved = self._X[rows], self._solved[rows]
-        if len(rows) <= own.shape[1]:
-            return np.linalg.inv(np.eye(len(rows)) + self._excess * solved @ own.T) @ solved
-        inverse: Floats = np.linalg.inv(np.eye(own.shape[1]) + self._excess * own.T @ solved)
-        return solved @ inverse
+        is_wide = len(rows) <= own.shape[1]
+        system = self._excess * (solved @ own.T if is_wide else own.T @ solved)
+        inverse: Floats = np.linalg.inv(np.eye(len(system)) + system)
+        return inverse @ solved if is_wide else solved @ inverse
 
 
 def _fit_class(

@@ -1,5 +1,6 @@
 """Sparse representation-based classification (Wright et al. 2009)."""
 
+import warnings
 from typing import Any, Literal
 
 import numpy as np
@@ -81,6 +82,9 @@ def residual_head(
             training.labels,
             start=ALPHAS.index(0.05),
         )
+    if alpha >= 1:
+        message = f"alpha={alpha} makes every code zero, as rows have unit length. Try 0.05."
+        warnings.warn(message, stacklevel=2)
     return head.with_alpha(float(alpha))
 
 

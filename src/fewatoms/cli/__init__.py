@@ -57,6 +57,6 @@ def main() -> None:
         warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
         try:
             app(prog_name="fewatoms")
-        except InputError as error:
+        except (InputError, OSError) as error:
             notice(f"Error: {error}")
             sys.exit(1)

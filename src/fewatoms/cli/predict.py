@@ -62,5 +62,7 @@ def predict(
             stream.write(text.getvalue().encode(errors="backslashreplace"))
     n_classified = len(results) - len(failed)
     notice(f"Classified {n_classified} of {len(results)} with {model.title(transductive)}.")
+    if not model.is_calibrated(transductive):
+        notice("These confidences are not calibrated, and no class is ruled out.")
     if failed:
         raise typer.Exit(1)

@@ -94,7 +94,7 @@ def _report(model: "Model", output: Path) -> None:
     if chosen := model.record.chosen:
         listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
         notice(f"Chosen on held-out samples: {listed}.")
-    if not model.calibration.n_held_out:
+    if not model.is_calibrated():
         notice("No class had a sample to spare, so the confidences are not calibrated.")
     if model.holds_training_images:
         notice("This method keeps its training samples in the model: sharing it shares them.")

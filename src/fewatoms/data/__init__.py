@@ -1,5 +1,6 @@
 """Files in; images, labels and groups out."""
 
+from fewatoms.data._array_files import as_images
 from fewatoms.data._dataset import Dataset
 from fewatoms.data._formats import (
     Failures,
@@ -24,6 +25,7 @@ __all__ = [
     "Samples",
     "UnreadableSamples",
     "VectorFormat",
+    "as_images",
     "fingerprints",
     "hold_out",
     "holds_many",

@@ -27,13 +27,12 @@ def read_npz(path: Path, image_shape: Shape | None) -> Dataset:
     samples = _numeric(path, key, arrays[key])
     if key == "features" and samples.ndim != 2:
         raise InputError(f"{path}: 'features' is {samples.shape}, but must be (samples, length).")
-    if samples.ndim == 2 and (image_shape or key == "images"):
-        if not image_shape:
-            raise InputError(
-                f"{path}: 'images' is {samples.shape}. Save it as (samples, height, width), give "
-                "--image-shape HEIGHTxWIDTH, or call it 'features'."
-            )
-        samples = _as_images(path, samples, image_shape, "C")
+    samples = as_images(path, samples, image_shape)
+    if samples.ndim == 2 and key == "images":
+        raise InputError(
+            f"{path}: 'images' is {samples.shape}. Save it as (samples, height, width), give "
+            "--image-shape HEIGHTxWIDTH, or call it 'features'."
+        )
     return from_arrays(
         str(path), samples, arrays.get("labels"), arrays.get("groups"), arrays.get("split")
     )
@@ -61,14 +60,17 @@ def read_mat(path: Path, image_shape: Shape | None, guess_images: bool) -> Datas
     side = math.isqrt(rows.shape[1])
     if not image_shape and guess_images and side >= 8 and side * side == rows.shape[1]:
         image_shape = (side, side) if _look_like_images(rows, side) else None
-    samples = _as_images(path, rows, image_shape, "F") if image_shape else rows
-    return from_arrays(str(path), samples, labels)
+    if labels is not None and labels.dtype.kind == "U":
+        labels = np.strings.rstrip(labels)  # MATLAB pads the rows of a character matrix.
+    return from_arrays(str(path), as_images(path, rows, image_shape, "F"), labels)
 
 
 def from_arrays(
     source: str, samples: Array, labels: Any = None, groups: Any = None, parts: Any = None
 ) -> Dataset:
     """A data set from arrays with one entry for each sample."""
+    if not len(samples):
+        raise InputError(f"{source} holds no samples.")
     if samples.ndim > 4 or (samples.ndim == 4 and samples.shape[3] > 4):
         raise InputError(
             f"{source}: the images are {samples.shape}, but must be (samples, height, width) or "
@@ -123,10 +125,15 @@ def _numeric(path: Path, key: str, value: Any) -> Array:
     return array
 
 
-def _as_images(path: Path, rows: Array, shape: Shape, order: Literal["C", "F"]) -> Array:
+def as_images(
+    source: object, rows: Array, shape: Shape | None, order: Literal["C", "F"] = "C"
+) -> Array:
+    """Flat rows as images of ``shape``, if there is one. Other samples stay as they are."""
+    if not shape or rows.ndim != 2:
+        return rows
     if math.prod(shape) != rows.shape[1]:
         raise InputError(
-            f"{path}: a sample has {rows.shape[1]} values, but an image of "
+            f"{source}: a sample has {rows.shape[1]} values, but an image of "
             f"{'x'.join(map(str, shape))} has {math.prod(shape)}. Check --image-shape."
         )
     return rows.reshape((len(rows), *shape), order=order)

@@ -1,5 +1,6 @@
 """What every reader returns."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,15 +10,10 @@ import numpy as np
 from fewatoms._arrays import Array, Bools
 from fewatoms.errors import InputError
 
-_PART_NAMES = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
+_PART_NAME = re.compile(
+    r"(?:seg_)?(?:(?P<train>train(?:ing)?)|(?P<val>val(?:id|idation)?)|(?P<test>test(?:ing)?))"
+    r"(?:[ _-]?(?:set|data|images))?"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,8 @@ class Dataset:
     groups: Array | None = None
     parts: Array | None = None  # "train", "val" or "test"
     part: str | None = None  # the one that was selected
+    left_out: tuple[str, ...] = ()  # other parts, and folders with no images
+    label_doubt: str | None = None  # why the labels cannot be relied on
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -51,7 +49,8 @@ class Dataset:
                 f"{self.source} has no '{part}' part, only: {', '.join(np.unique(self.parts))}. "
                 "Name one of those, or 'all', with --split."
             )
-        return replace(self.take(chosen), part=part)
+        others = np.unique(self.parts[~chosen]).tolist()
+        return replace(self.take(chosen), part=part, left_out=(*self.left_out, *others))
 
     def take(self, chosen: Bools) -> "Dataset":
         columns = ("samples", "names", "labels", "groups", "parts")
@@ -59,6 +58,8 @@ class Dataset:
         return replace(self, **{n: v[chosen] for n, v in present.items() if v is not None})
 
     def require_labels(self) -> Array:
+        if self.label_doubt:
+            raise InputError(self.label_doubt)
         if self.labels is None:
             raise InputError(
                 f"{self.source} has no labels. A folder needs one subfolder for each class, with "
@@ -73,14 +74,18 @@ class Dataset:
             what = "images"
         else:
             what = f"images of {'x'.join(map(str, self.samples.shape[1:]))}"
-        classes = "" if self.labels is None else f" in {len(set(self.labels))} classes"
+        names = [] if self.labels is None else np.unique(self.labels).tolist()
+        shown = ", ".join(names if len(names) < 5 else [*names[:3], "..."])
+        classes = f" in {len(names)} classes ({shown})" if names else ""
+        left_out = f", leaving out: {', '.join(self.left_out)}" if self.left_out else ""
         part = f" (its {self.part} part)" if self.part else ""
-        return f"{len(self)} {what}{classes} from {self.source}{part}"
+        return f"{len(self)} {what}{classes} from {self.source}{part}{left_out}"
 
 
 def part_name(text: str) -> str | None:
     """The split part that a folder name or a cell stands for, if any."""
-    return _PART_NAMES.get(text.strip().lower())
+    match = _PART_NAME.fullmatch(text.strip().lower())
+    return match.lastgroup if match else None
 
 
 def as_text(values: Any) -> Array:

@@ -8,6 +8,8 @@ import numpy as np
 from fewatoms.data._dataset import Dataset, as_text, part_name
 from fewatoms.errors import InputError
 
+Trail = tuple[str, ...]  # the folders above an image
+
 # HEIC cannot be decoded, but passing over such photos in silence would lose data.
 _IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
@@ -16,48 +18,69 @@ _IMAGE_SUFFIXES = frozenset(
 
 
 def read_folder(folder: Path) -> Dataset:
-    """Every image below ``folder``. They have labels if each lies inside a class's subfolder."""
-    paths = list(_find_images(folder, ancestors=frozenset()))
+    """Every image below ``folder``. One that lies in no class's subfolder has the label ""."""
+    entries = list(_walk(folder, ancestors=frozenset()))
+    paths = [path for path, is_folder in entries if not is_folder]
     if not paths:
         raise InputError(f"{folder} holds no image files (.jpg, .png, .tif and the like).")
     trails = [path.relative_to(folder).parts[:-1] for path in paths]
+    in_use = {trail[:depth] for trail in set(trails) for depth in range(len(trail) + 1)}
+    folders = [path.relative_to(folder).parts for path, is_folder in entries if is_folder]
+    empty = [trail for trail in folders if trail not in in_use and trail[:-1] in in_use]
     while _is_wrapped(trails):
         trails = [trail[1:] for trail in trails]
 
+    if not _is_split(trails) and all(len(trail) > 1 and part_name(trail[1]) for trail in trails):
+        trails = [(trail[1], trail[0]) for trail in trails]  # class/train/, class/test/
     parts = None
     if _is_split(trails):
         parts = np.array([(part_name(trail[0]) or trail[0]) if trail else "." for trail in trails])
-        trails = [trail[1:] for trail in trails]
+        # Archives often repeat the part's folder inside itself.
+        trails = [t[2:] if len(t) > 2 and t[0] == t[1] else t[1:] for t in trails]
+    doubtful = {trail[0] for trail in trails if len(trail) > 1 and part_name(trail[0])}
+    doubtful -= {trail[0] for trail in trails if len(trail) == 1}
     return Dataset(
         source=str(folder),
         samples=np.array(paths, dtype=object),
         names=np.array([str(path) for path in paths]),
         labels=as_text([trail[0] if trail else "" for trail in trails]),
         parts=parts,
+        label_doubt=_doubt(folder, min(doubtful)) if doubtful and parts is None else None,
+        left_out=tuple(f"{Path(*trail)} (no images)" for trail in empty),
     )
 
 
-def _is_wrapped(trails: list[tuple[str, ...]]) -> bool:
+def _doubt(folder: Path, name: str) -> str:
+    return (
+        f"In {folder}, '{name}' could be a class or part of a split. If it holds the classes, "
+        "give that folder itself. If it is a class, rename it."
+    )
+
+
+def _is_wrapped(trails: list[Trail]) -> bool:
     """Whether all lies in one folder that holds only folders, as unpacking a zip leaves it."""
     tops = {trail[0] if len(trail) > 1 else None for trail in trails}
     return len(tops) == 1 and (top := tops.pop()) is not None and not part_name(top)
 
 
-def _is_split(trails: list[tuple[str, ...]]) -> bool:
+def _is_split(trails: list[Trail]) -> bool:
     """Whether the top folders are parts. A class can be called "train" too, beside "bus"."""
     in_parts = [trail for trail in trails if trail and part_name(trail[0])]
     n_parts = len({trail[0] for trail in in_parts})
+    n_others = len({trail[0] for trail in trails if trail}) - n_parts
     holds_classes = bool(in_parts) and all(len(trail) > 1 for trail in in_parts)
-    return len(in_parts) == len(trails) or n_parts > 1 or holds_classes
+    return len(in_parts) == len(trails) or n_parts > 1 or (holds_classes and not n_others)
 
 
-def _find_images(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in ancestors:  # A link back up the tree.
-        return
+def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[tuple[Path, bool]]:
+    """Images and folders in order, each with whether it is a folder."""
+    ancestors |= {folder.resolve()}
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
             continue
-        if entry.is_dir():
-            yield from _find_images(entry, ancestors | {real})
-        elif entry.suffix.lower() in _IMAGE_SUFFIXES:
-            yield entry
+        if not entry.is_dir():
+            if entry.suffix.lower() in _IMAGE_SUFFIXES:
+                yield entry, False
+        elif entry.resolve() not in ancestors:  # Not a link back up the tree.
+            yield entry, True
+            yield from _walk(entry, ancestors)

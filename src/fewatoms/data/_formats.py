@@ -45,9 +45,11 @@ def require_all(samples: Samples, failures: Failures) -> None:
 
 @dataclass(frozen=True)
 class VectorFormat:
-    """Feature vectors of one length."""
+    """Feature vectors of one length, or arrays of ``flattens`` taken as such."""
 
     length: int
+    # Files flatten images in different orders, so only a model that did so itself may again.
+    flattens: tuple[int, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -62,7 +64,7 @@ class VectorFormat:
 
     def _conform(self, sample: Any) -> Array:
         vector = np.asarray(sample)
-        if vector.dtype.kind not in "biuf" or vector.size != self.length:
+        if vector.dtype.kind not in "biuf" or vector.shape not in (self.shape, self.flattens):
             raise InputError(f"the model takes {self}, not images or other lengths")
         if not np.isfinite(vector).all():
             raise InputError("holds NaN or infinity")
@@ -102,6 +104,18 @@ class ImageFormat:
     def load(self, samples: Samples, progress: bool | None = False) -> tuple[Floats, Failures]:
         """An (n, height, width, channels) array, and the cause for each image left black."""
         return _load_each(self._conform, samples, self.shape, np.float32, progress)
+
+    def is_one_image(self, array: Array) -> bool:
+        """Whether three axes are one image with channels, and not a stack of grey ones."""
+        if array.ndim != 3:
+            return False
+        if array.shape[0] == self.channels == 3 and array.shape[2] > 4:
+            raise InputError(
+                f"An array of shape {array.shape} could be three grey images or one with its "
+                "channels first. Put the channels last, or pass a list of images."
+            )
+        is_strip = array.shape[1] / array.shape[2] > 1.5 * self.height / self.width
+        return array.shape[2] <= 4 and (is_strip or self.channels == 3)
 
     def _conform(self, sample: Any) -> Array:
         values = decode(sample, max(_MIN_DRAFT_SIDE, 2 * self.height, 2 * self.width))
@@ -161,6 +175,11 @@ def load_training_images(
     image_format = ImageFormat(height, width, 3 if colour else 1, intensity)
     images, failures = image_format.load(samples, progress)
     require_all(samples, failures)
+    if len(images) > 1 and (images == images[0]).all():
+        raise InputError(
+            f"All {len(images)} training images are the same once read. If they have 2 or 4 "
+            "channels, the last was taken as opacity: remove it."
+        )
     if (images == images[..., :1]).all():
         return replace(image_format, channels=1), images[..., :1].copy()
     return image_format, images

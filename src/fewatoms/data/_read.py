@@ -1,7 +1,6 @@
 """From whatever the user names to a ``Dataset``."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from fewatoms._arrays import Array
-from fewatoms.data._array_files import Shape, from_arrays, read_mat, read_npz
+from fewatoms.data._array_files import Shape, as_images, from_arrays, read_mat, read_npz
 from fewatoms.data._dataset import Dataset
 from fewatoms.data._folders import read_folder
 from fewatoms.errors import InputError
@@ -34,7 +33,8 @@ def read_labelled(
     if not isinstance(data, str | os.PathLike):
         if labels is None:
             raise InputError("Samples in memory need their labels as the next argument.")
-        dataset = from_arrays(IN_MEMORY, sample_array(data), labels, groups)
+        samples = as_images(IN_MEMORY, sample_array(data), image_shape)
+        dataset = from_arrays(IN_MEMORY, samples, labels, groups)
     elif labels is not None or groups is not None:
         raise InputError(f"{data} carries its own labels and groups: pass neither.")
     elif Path(data).exists() and not holds_many(Path(data)):
@@ -49,10 +49,8 @@ def read_labelled(
             f"as {dataset.names[unlabelled][0]}. In a folder, put each image inside a subfolder "
             "named after its class."
         )
-    if vectors and not dataset.holds_vectors:
-        if dataset.samples.ndim == 1:
-            raise InputError(f"{dataset.source} holds image files, but vectors are needed.")
-        dataset = replace(dataset, samples=dataset.samples.reshape(len(dataset), -1))
+    if vectors and dataset.samples.ndim == 1:
+        raise InputError(f"{dataset.source} holds image files, but vectors are needed.")
     return dataset
 
 

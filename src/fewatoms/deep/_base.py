@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from fewatoms._arrays import Array, Floats
 from fewatoms.classifiers import Classifier
-from fewatoms.classifiers._params import RandomState
+from fewatoms.classifiers._params import BOOLEAN, RandomState, check_params
 from fewatoms.data import (
     ImageFormat,
     VectorFormat,
@@ -45,6 +45,7 @@ class DeepClassifier(Classifier):
         return self._vectors(X)
 
     def _read_training(self, X: Any, y: ArrayLike) -> tuple[Floats, Array]:
+        check_params(self.get_params(), {"grey": BOOLEAN, "verbose": BOOLEAN.otherwise(None)})
         if not _holds_images(X):
             vectors, targets = super()._read_training(X, y)
             self.format_ = VectorFormat(vectors.shape[1])
@@ -52,22 +53,25 @@ class DeepClassifier(Classifier):
         samples, targets = sample_array(X), column_or_1d(y, warn=True)
         check_consistent_length(samples, targets)
         self.format_, images = load_training_images(
-            samples, self.image_size, colour=not self.grey, progress=self.verbose
+            samples, self.image_size, colour=self._sees_colour(), progress=self.verbose
         )
         return images, targets
 
     def _read(self, X: Any) -> Floats:
         if isinstance(self.format_, VectorFormat):
             return super()._read(X)
-        if not _holds_images(X):
+        samples = sample_array(X) if _holds_images(X) else None
+        if samples is None or not len(samples) or self.format_.is_one_image(samples):
             raise InputError(
                 "This estimator was fitted on images, so it needs an (n, height, width) or colour "
                 "array or a list of images. For a single image, pass [image]."
             )
-        samples = sample_array(X)
         images, failures = self.format_.load(samples, self.verbose)
         require_all(samples, failures)
         return images
+
+    def _sees_colour(self) -> bool:
+        return not self.grey
 
     def _encode(self, samples: Floats) -> Floats:
         return self.encoder_.encode(samples)

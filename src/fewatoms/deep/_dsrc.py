@@ -46,7 +46,8 @@ class DSRC(DeepClassifier):
 
     Args:
         preset: "fast" is ours and takes seconds. "paper" follows the paper's text and "released"
-            its authors' code; on a CPU they take hours.
+            its authors' code; on a CPU they take hours. Their ``fit`` only pretrains, so the
+            settings of the joint loss apply to ``transduce`` alone.
         alpha: The penalty on the codes. For "auto", the final codes' is chosen by leave-one-out.
         power: p in the penalty Σ|A|^p. ``predict`` always uses 1.
         coding_weight: The weight of the coding error and its penalty.
@@ -56,7 +57,7 @@ class DSRC(DeepClassifier):
         detail_share: For "fast", how much of the coded vector is contrast-normalised pixels.
             "auto" chooses it by leave-one-out.
         image_size: The working (height, width), or the side of a square of the same area.
-        grey: Ignore colour.
+        grey: Ignore colour, as "paper" and "released" always do.
         device: "cpu", "cuda", "mps", or "auto" for CUDA if there is one.
         verbose: Show progress. None shows it on a terminal or in a notebook.
         random_state: On one CPU with one thread count, a seed repeats exactly.
@@ -160,6 +161,9 @@ class DSRC(DeepClassifier):
     def _held_out(self, training: Training) -> HeldOut:
         # The network saw these rows, but not their labels, so it needs no refit.
         return held_out_atoms(self.head_, training, self._rng())
+
+    def _sees_colour(self) -> bool:
+        return PRESETS[self.preset].recipe and not self.grey
 
     def _preset(self, n_samples: int) -> Preset:
         preset = PRESETS[self.preset]

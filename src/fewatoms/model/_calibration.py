@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints
-from fewatoms.scoring import fit_temperature, log_softmax
+from fewatoms.scoring import DEFAULT_TEMPERATURE, fit_temperature, log_softmax
 
 _MISSED_SHARE = 0.10
 _UNFAMILIAR_SHARE = 0.05
@@ -36,6 +36,9 @@ class Calibration:
 
     def probabilities(self, scores: Floats) -> Floats:
         return np.exp(log_softmax(scores, self.temperature))
+
+
+UNCALIBRATED = Calibration(0, DEFAULT_TEMPERATURE, min_probability=0.0, min_familiarity=0.0)
 
 
 def familiarity(scores: Floats) -> Floats:

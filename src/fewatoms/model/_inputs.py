@@ -16,6 +16,7 @@ from fewatoms.data import (
     ImageFormat,
     UnreadableSamples,
     VectorFormat,
+    as_images,
     holds_many,
     read_path,
     sample_array,
@@ -30,9 +31,9 @@ def read_inputs(
     inputs: Any, form: Format, image_shape: tuple[int, ...] | None, split: str | None
 ) -> Iterator[Dataset | Prediction]:
     """In order: data sets, and an error row for each folder or array file that cannot be read."""
-    vectors = isinstance(form, VectorFormat)
+    vectors = isinstance(form, VectorFormat) and not image_shape
     if not isinstance(inputs, str | os.PathLike | Image.Image) and hasattr(inputs, "__array__"):
-        inputs = _as_batch(np.asarray(inputs), vectors)
+        inputs = _as_batch(as_images(IN_MEMORY, np.asarray(inputs), image_shape), form)
     items: Any = [inputs] if isinstance(inputs, str | os.PathLike | Image.Image) else inputs
 
     def is_collection(numbered: tuple[int, Any]) -> bool:
@@ -58,7 +59,7 @@ def require_form(dataset: Dataset, form: Format) -> Dataset:
             f"{dataset.source} holds vectors, but the model takes images. If they are pixels, "
             "give --image-shape HEIGHTxWIDTH."
         )
-    if isinstance(form, VectorFormat) and (samples.ndim == 1 or samples[0].size != form.length):
+    if isinstance(form, VectorFormat) and samples.shape[1:] not in (form.shape, form.flattens):
         raise InputError(f"The model takes {form}, but was given {dataset.describe()}.")
     return dataset
 
@@ -74,16 +75,17 @@ def refuse_bad_arrays(dataset: Dataset, failures: Failures) -> None:
         raise UnreadableSamples(in_memory, dataset.names.__getitem__)
 
 
-def _as_batch(array: Any, vectors: bool) -> Any:
+def _as_batch(array: Any, form: Format) -> Any:
     if array.dtype.kind not in "biuf":
         return array.tolist()
-    if array.ndim == 2 and not vectors:
+    if isinstance(form, VectorFormat):
+        return array[None] if array.ndim <= 1 else array
+    if array.ndim <= 2:
         raise InputError(
             f"An array of shape {array.shape} could be one grey image or many flattened ones. "
             "Pass [image] for one, or (n, height, width) for many."
         )
-    is_single = array.ndim <= 1 if vectors else array.ndim == 3 and array.shape[2] <= 4
-    return array[None] if is_single else array
+    return array[None] if form.is_one_image(array) else array
 
 
 def _loose_samples(numbered: list[tuple[int, Any]]) -> Dataset:

@@ -12,7 +12,7 @@ from fewatoms._arrays import Array, Floats, Ints
 from fewatoms.data import Dataset, UnreadableSamples, VectorFormat, read_labelled
 from fewatoms.encoders import Encoder, NetworkEncoder, NetworkWeights
 from fewatoms.errors import InputError
-from fewatoms.model._calibration import Calibration
+from fewatoms.model._calibration import UNCALIBRATED, Calibration
 from fewatoms.model._evaluation import Evaluation, compare_labels
 from fewatoms.model._file import write_model
 from fewatoms.model._inputs import Format, read_inputs, refuse_bad_arrays, require_form
@@ -50,7 +50,7 @@ class Model:
     method: str
     params: dict[str, Any]
     format: Format
-    image_shape: tuple[int, ...] | None  # how flat rows in the training file became images
+    image_shape: tuple[int, ...] | None  # how to read a file's flat rows as images
     encoder: Encoder
     head: Head
     calibration: Calibration
@@ -73,7 +73,17 @@ class Model:
         if "preset" not in self.params:
             return self.method
         mode = {None: "", True: ", transductive", False: ", not transductive"}[transductive]
+        if transductive is False and self._is_published_dsrc:
+            mode += ": pretraining and SRC only"
         return f"{self.method} (preset {self.params['preset']}{mode})"
+
+    @property
+    def _is_published_dsrc(self) -> bool:
+        return self.params.get("preset") in ("paper", "released")
+
+    def is_calibrated(self, transductive: bool = False) -> bool:
+        """The published DSRCs transduce with a new network, which no held-out score describes."""
+        return bool(self.calibration.n_held_out) and not (transductive and self._is_published_dsrc)
 
     @property
     def holds_training_images(self) -> bool:
@@ -104,6 +114,7 @@ class Model:
         sources = list(read_inputs(inputs, self.format, image_shape or self.image_shape, split))
         datasets = [source for source in sources if isinstance(source, Dataset)]
         scored = iter(self._score(datasets, transductive, device, progress))
+        calibration = self.calibration if self.is_calibrated(transductive) else UNCALIBRATED
         results: list[Prediction] = []
         for source in sources:
             if isinstance(source, Prediction):
@@ -112,9 +123,7 @@ class Model:
             scores, failures, _ = next(scored)
             refuse_bad_arrays(source, failures)
             names = source.names.tolist()
-            for row, result in enumerate(
-                predictions(names, scores, self.classes, self.calibration)
-            ):
+            for row, result in enumerate(predictions(names, scores, self.classes, calibration)):
                 results.append(
                     Prediction(names[row], error=failures[row]) if row in failures else result
                 )
@@ -138,7 +147,7 @@ class Model:
             labels,
             usual_part="test",
             split=split,
-            vectors=isinstance(self.format, VectorFormat),
+            vectors=isinstance(self.format, VectorFormat) and not (image_shape or self.image_shape),
             image_shape=image_shape or self.image_shape,
         )
         truth = require_form(dataset, self.format).require_labels()

@@ -1,6 +1,7 @@
 """From labelled data to a ``Model``."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
@@ -58,12 +59,17 @@ def train(
     """
     if encoder not in ENCODERS:
         raise InputError(f"There is no encoder {encoder!r}. Use one of: {', '.join(ENCODERS)}.")
+    params = dict(params or {})
+    seed = params.pop("random_state", seed)
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise InputError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")
     dataset = read_labelled(
         data, labels, groups,
         usual_part="train", split=split, vectors=vectors, image_shape=image_shape,
     )  # fmt: skip
+    if vectors and not dataset.holds_vectors:
+        image_shape = dataset.samples.shape[1:]
+        dataset = replace(dataset, samples=dataset.samples.reshape(len(dataset), -1))
     notify(f"Read {dataset.describe()}.")
     if len(set(dataset.require_labels())) < 2:
         raise InputError(f"{dataset.source} has only one class. Training needs at least two.")
@@ -75,9 +81,11 @@ def train(
     chosen = _automatic_method(dataset, notify) if method == "auto" else find_method(method)
     settings: dict[str, Any] = {"random_state": seed}
     if chosen.is_deep:
+        if contrast:
+            raise InputError(f"{chosen.name} prepares its own input: leave out --contrast.")
         settings |= {"device": device, "verbose": progress, "grey": grey}
         settings |= {"image_size": image_size} if image_size is not None else {}
-    estimator = chosen.build(settings | dict(params or {}))
+    estimator = chosen.build(settings | params)
 
     try:
         if chosen.is_deep:
@@ -87,6 +95,8 @@ def train(
             fitted = _fit_on_pixels(estimator, dataset, pixels, image_size, grey, progress)
     except UnreadableSamples as error:
         raise UnreadableSamples(error.failures, dataset.names.__getitem__) from None
+    if isinstance(fitted.format, VectorFormat):
+        fitted = fitted._replace(format=replace(fitted.format, flattens=image_shape))
     notify("Calibrating on held-out samples.")
     return _assemble(chosen, estimator, fitted, image_shape)
 

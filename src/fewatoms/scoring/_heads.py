@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 class Head(Protocol):
-    """All that is needed to score. A higher score is a better fit, and 0 a perfect one."""
+    """All that is needed to score: 0 is a perfect fit, and −1 rebuilds nothing.
+
+    A zero vector scores −1 for every class.
+    """
 
     @property
     def n_classes(self) -> int: ...
@@ -76,7 +79,8 @@ class ResidualHead:
         from fewatoms.solvers import class_residuals
 
         codes = self.codes(vectors, exclude)
-        return -class_residuals(unit_rows(vectors), self.atoms, codes, self.atom_classes)
+        residuals = class_residuals(unit_rows(vectors), self.atoms, codes, self.atom_classes)
+        return -np.where(vectors.any(axis=1, keepdims=True), residuals, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,10 +118,9 @@ class PairHead:
             for c, (rows, gram) in enumerate(self._class_grams):
                 own = codes[rows]
                 scores[block, c] = (own * (2 * correlations[rows] - gram @ own)).sum(axis=0)
-            scores[block] -= np.square(queries).sum(axis=1, keepdims=True)
 
         parallel_map(score, blocks(len(vectors), 256))
-        return scores
+        return scores - 1
 
 
 def _check_classes(atoms: Floats, atom_classes: Ints) -> None:

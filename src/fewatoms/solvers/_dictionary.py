@@ -1,5 +1,6 @@
 """A dictionary prepared once for any number of solver calls."""
 
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -55,6 +56,10 @@ class Dictionary:
         self.energies: Floats = np.einsum("ij,ij->i", self.atoms, self.atoms)
         self._gram: Floats | None = None
         self._queries_seen = 0
+
+    @cached_property
+    def in_float64(self) -> "Dictionary":
+        return Dictionary(self.atoms.astype(np.float64))
 
     def gram_for(self, n_queries: int) -> Floats | None:
         """The Gram matrix, or None where these queries are better served from the atoms."""

@@ -2,10 +2,9 @@
 
 import warnings
 from collections.abc import Callable
-from numbers import Real
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.sparse import csr_array
 
 from fewatoms._arrays import Array, Floats
@@ -17,9 +16,11 @@ from fewatoms.solvers._result import SparseCodes
 
 Groups = tuple[ArrayLike, ArrayLike]
 
-_TOL = 1e-10
+_TOL = 1e-12
 _MAX_ITER = 50_000
 _FIRST_CAPACITY = 128
+# Below this share of the largest possible correlation, float32's rounding rivals alpha itself.
+_FLOAT32_MIN_ALPHA = 3e-4
 
 
 def lasso(
@@ -44,7 +45,8 @@ def lasso(
             the violation at a = 0.
         max_iter: The most steps for one query. A step adds one atom.
 
-    The work is in float32 if both inputs are, else in float64. A ``Dictionary`` keeps its type.
+    The codes are float32 if both inputs are, else float64; a ``Dictionary`` keeps its type. The
+    work is in that type too, unless alpha is too small for float32 to resolve.
     """
     if isinstance(D, Dictionary):
         dictionary = D
@@ -58,10 +60,17 @@ def lasso(
             f"X is {queries.shape} and D is {atoms.shape}, but both need the same number of "
             "columns and D at least one atom. Queries and atoms are rows."
         )
+    _check_settings(alpha=alpha, tol=tol, max_iter=max_iter)
+    dtype = atoms.dtype
+    if dtype == np.float32:
+        longest = float(np.einsum("ij,ij->i", queries, queries).max(initial=0)) ** 0.5
+        if not alpha >= _FLOAT32_MIN_ALPHA * longest * float(dictionary.energies.max()) ** 0.5:
+            dictionary = dictionary.in_float64
+            atoms = dictionary.atoms
     with serial_blas:
         gram = dictionary.gram_for(len(queries))
         problem = _problem(atoms, gram, dictionary.energies, alpha, positive, tol, max_iter)
-        return _code(problem, lambda rows: queries[rows] @ atoms.T, len(queries), exclude)
+        return _code(problem, lambda rows: queries[rows] @ atoms.T, len(queries), exclude, dtype)
 
 
 def lasso_gram(
@@ -87,8 +96,20 @@ def lasso_gram(
         )
     if not np.isfinite(matrix).all() or (matrix.diagonal() < 0).any():
         raise InputError("gram must be finite and positive semi-definite.")
+    _check_settings(alpha=alpha, tol=tol, max_iter=max_iter)
+    if matrix.dtype == np.float32 and 0 < alpha < _FLOAT32_MIN_ALPHA * abs(products).max(initial=0):
+        raise InputError(
+            f"alpha={alpha} is lost in the rounding of float32 inner products of this size. "
+            "Compute them in float64, or raise alpha."
+        )
     problem = _problem(matrix, matrix, matrix.diagonal(), alpha, positive, tol, max_iter)
-    return _code(problem, lambda rows: products[rows].copy(), len(products), exclude)
+    return _code(problem, lambda rows: products[rows].copy(), len(products), exclude, matrix.dtype)
+
+
+def _check_settings(**settings: float) -> None:
+    for name, value in settings.items():
+        if not isinstance(value, int | float | np.number) or not 0 <= value < np.inf:
+            raise InputError(f"{name} must be a finite number, zero or more, not {value!r}.")
 
 
 def _problem(
@@ -100,9 +121,6 @@ def _problem(
     tol: float,
     max_iter: int,
 ) -> _active_set.Problem:
-    for name, value in {"alpha": alpha, "tol": tol, "max_iter": max_iter}.items():
-        if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-            raise InputError(f"{name} must be a finite number, zero or more, not {value!r}.")
     _require_finite(energies, "Atom", first=0)
     lengths = np.sqrt(energies)
     # One compiled version serves writable and read-only inputs.
@@ -134,8 +152,9 @@ def _code(
     correlate: Callable[[slice], Floats],
     n_queries: int,
     exclude: Groups | None,
+    dtype: DTypeLike,
 ) -> SparseCodes:
-    n_atoms, dtype = len(problem.matrix), problem.matrix.dtype
+    n_atoms = len(problem.matrix)
     groups = [np.asarray(side) for side in exclude or ()]
     if groups and [side.shape for side in groups] != [(n_queries,), (n_atoms,)]:
         raise InputError("exclude must be a pair: one group for each query, one for each atom.")
@@ -151,14 +170,14 @@ def _code(
         pieces, capacity = [], _FIRST_CAPACITY
         while len(correlations):
             atoms = np.empty(len(correlations) * capacity, np.int32)
-            values = np.empty(len(atoms), dtype)
+            values = np.empty(len(atoms), problem.matrix.dtype)
             work = _active_set.allocate(problem, capacity)
             solved = _active_set.solve_queries(
                 problem, work, correlations, atoms, values,
                 sizes[rows], n_iter[rows], converged[rows],
             )  # fmt: skip
             used = sizes[rows][:solved].sum()
-            pieces.append((atoms[:used].copy(), values[:used].copy()))
+            pieces.append((atoms[:used].copy(), values[:used].astype(dtype)))
             correlations, rows = correlations[solved:], slice(rows.start + solved, rows.stop)
             capacity *= 2
         return pieces

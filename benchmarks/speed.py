@@ -1,0 +1,103 @@
+"""SRC and DPL beside their fastest peers, then every command as a whole process."""
+
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import spams
+from dictlearn.classification import DPLClassifier
+from protocols import Split, draw, parser, print_machine, print_table, race
+from sklearn.preprocessing import normalize
+
+from fewatoms import DPL, SRC
+from fewatoms.model import METHODS
+
+
+def src_on_spams(split: Split, alpha: float) -> Any:
+    """No peer has lasso SRC, so this is the residual rule on the fastest peer's codes."""
+    D, X = split.train, split.test
+    codes = spams.lasso(X.T, D=D.T, lambda1=alpha, numThreads=os.cpu_count()).T.tocsc()
+    classes = np.unique(split.labels)
+    members = [np.flatnonzero(split.labels == label) for label in classes]
+    residuals = [np.square(X - codes[:, rows] @ D[rows]).sum(axis=1) for rows in members]
+    return classes[np.argmin(residuals, axis=0)]
+
+
+def fit_predict(estimator: Any, split: Split) -> Any:
+    return estimator.fit(split.train, split.labels).predict(split.test)
+
+
+def estimator_rows(name: str, split: Split, alpha: float) -> list[list[str]]:
+    train, test = (
+        normalize(part.reshape(len(part), -1).astype("f4")) for part in (split.train, split.test)
+    )
+    split = split._replace(train=train, test=test)
+    ours = partial(fit_predict, split=split)
+    dpl = DPL(15, cross_class_weight=0.003, ridge_weight=1e-4)
+    contests = {
+        "SRC / SPAMS": [partial(ours, SRC(alpha)), partial(src_on_spams, split, alpha)],
+        "DPL / dictlearn": [partial(ours, dpl), partial(ours, DPLClassifier(15, max_iter=20))],
+    }
+    rows = []
+    for title, calls in contests.items():
+        times, results = race(calls, repeats=3)
+        cells = [
+            f"{seconds:.3f} s, {100 * np.mean(predicted == split.truth):.1f}%"
+            for seconds, predicted in zip(times, results, strict=True)
+        ]
+        size = f"{name}, {len(train)} + {len(test)}"
+        rows.append([title, size, *cells, f"{times[1] / times[0]:.1f}×"])
+    return rows
+
+
+def command_seconds(*arguments: object) -> str:
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-m", "fewatoms", *map(str, arguments)], check=True, capture_output=True
+    )
+    return f"{time.perf_counter() - start:.1f}"
+
+
+def command_row(method: str, data: Path, photo: Path) -> list[str]:
+    with TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        return [
+            method,
+            data.name,
+            command_seconds("train", data, "-o", model, "--method", method),
+            command_seconds("evaluate", model, data),
+            command_seconds("predict", model, photo),
+            f"{model.stat().st_size / 1e6:.1f}",
+        ]
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data
+    usps = dict(np.load(data / "usps.npz"))
+    known = usps["split"] == "train"
+    images, labels = usps["images"], usps["labels"]
+    whole_usps = Split(images[known], labels[known], None, images[~known], labels[~known])
+
+    print_machine()
+    print_table(
+        ["Fit and predict", "Data", "fewatoms", "Peer", "Ratio"],
+        estimator_rows("ORL", draw(data, "orl", 0), 0.01)
+        + estimator_rows("Yale B", draw(data, "yaleb", 0), 0.001)
+        + estimator_rows("USPS", whole_usps, 0.05),
+    )
+    photo = next((data / "mushrooms").glob("*/*.jpg"))
+    print(f"\n--help: {command_seconds('--help')} s\n")
+    print_table(
+        ["Method", "Data", "train, s", "evaluate, s", "predict one image, s", "File, MB"],
+        [command_row(m, data / name, photo) for name in ("mushrooms", "usps.npz") for m in METHODS],
+    )
+
+
+if __name__ == "__main__":
+    main()
