@@ -19,12 +19,10 @@ from sklearn.base import clone
 from fewatoms import DPL, DSDL, DSRC, SRC, SupervisedDSRC
 from fewatoms.classifiers import Classifier
 from fewatoms.data import load_training_images
-from fewatoms.deep._base import network_input
 from fewatoms.deep._dsrc_network import DSRCNetwork
 from fewatoms.deep._dsrc_presets import PRESETS
-from fewatoms.deep._orientation import embedding_window, orientation_maps
 from fewatoms.deep._trainer import Trainer
-from fewatoms.encoders import CONTRAST_RADIUS, PixelEncoder, Whitening
+from fewatoms.encoders import CONTRAST_RADIUS, EdgeEncoder, PixelEncoder
 
 # A row's name, and the call that gives its predictions. Later calls may build on earlier ones.
 Rows = Iterator[tuple[str, Callable[[], Any]]]
@@ -52,15 +50,12 @@ def on_best_pixels(classifier: Classifier, split: Split) -> Any:
     return fitted.predict(queries)
 
 
-def on_orientation_maps(split: Split) -> Any:
+def on_edge_maps(split: Split) -> Any:
     """The fast preset's decoder target, windowed and whitened like its embedding."""
     form, images = load_training_images(split.train, 32)
-    together = np.concatenate([images, form.load(split.test)[0]])
-    maps = orientation_maps(network_input(images, CONTRAST_RADIUS)(together))
-    vectors = maps.flatten(1).numpy()
-    whiten = Whitening.fit(vectors[: len(images)], embedding_window(maps.shape[1:]))
-    train, test = np.split(whiten(vectors), [len(images)])
-    return SRC(positive=True).fit(train, split.labels, split.groups).predict(test)
+    encode = EdgeEncoder.fit(images).encode
+    fitted = SRC(positive=True).fit(encode(images), split.labels, split.groups)
+    return fitted.predict(encode(form.load(split.test)[0]))
 
 
 def fit(estimator: Classifier, split: Split) -> Any:
@@ -97,7 +92,7 @@ def ablation_rows(split: Split, seed: int) -> Rows:
         return fit(DSRC(random_state=seed, **params), split).transduce(split.test)
 
     plain = DSRC(joint_epochs=0, random_state=seed)
-    yield "SRC on the orientation maps, no network", lambda: on_orientation_maps(split)
+    yield "SRC on the edge maps, no network", lambda: on_edge_maps(split)
     yield (
         "dsrc (fast, not transductive), no joint stage",
         lambda: fit(plain, split).predict(split.test),

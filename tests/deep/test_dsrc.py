@@ -20,7 +20,7 @@ def network_for(preset, images, n_train, **changes):
 
 def test_the_fast_preset_classifies_digits_both_ways(digits):
     train, labels, test, truth = digits
-    fitted = DSRC(pretrain_epochs=40, detail_share=0).fit(train, labels)
+    fitted = DSRC(alpha=0.05, pretrain_epochs=40, detail_share=0).fit(train, labels)
     before = fitted.class_scores(test)
     result = fitted.transduction(test)
     assert np.mean(before.argmax(axis=1) == truth) > 0.93

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.ndimage import gaussian_filter
 from scipy.special import log_softmax
 from sklearn.preprocessing import normalize
 
@@ -37,3 +38,16 @@ def test_an_orthogonalised_step_keeps_directions_and_evens_out_sizes(rng):
     OrthogonalMomentum([weight], bfloat16=False).step(rate=1)
     step = left.T @ (start - weight).flatten(1).numpy() @ right.T
     assert np.abs(step - np.eye(4)).max() < 0.35
+
+
+def test_augmentation_is_weak_for_aligned_detail_and_strong_for_loose_shapes(rng):
+    labels = np.arange(200) % 10
+    lighting = gaussian_filter(rng.normal(0, 400, (200, 32, 32)), 4, axes=(1, 2))
+    aligned = 128 + lighting + rng.normal(0, 8, (10, 32, 32))[labels]
+    shapes = gaussian_filter(rng.normal(0, 100, (10, 32, 32)), 0.7, axes=(1, 2))
+    loose = [128 + np.roll(shapes[c], rng.integers(-4, 5, 2), axis=(0, 1)) for c in labels]
+    weak, strong = (
+        SupervisedDSRC(epochs=1).fit(np.clip(images, 0, 255), labels).augmentation_
+        for images in (aligned, loose)
+    )
+    assert weak < 0.5 < 1.2 < strong

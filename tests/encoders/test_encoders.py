@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.signal import correlate2d
 
 from fewatoms.encoders import Layer, PixelEncoder, Whitening
+from fewatoms.encoders._edges import edge_maps
 from fewatoms.encoders._network import Network
 from fewatoms.encoders._warp import warp
 
@@ -60,3 +61,14 @@ def test_a_warp_shifts_by_half_sides_and_repeats_the_border():
     image = torch.arange(8.0).expand(1, 1, 4, 8)
     shifted = warp(image, torch.tensor([[[0, 0, 0.5], [0, 0, 0]]]))
     assert_allclose(shifted[0, 0, 0], [2, 3, 4, 5, 6, 7, 7, 7], atol=1e-5)
+
+
+@pytest.mark.parametrize("direction", range(8))
+def test_edge_maps_peak_in_the_gradients_direction_whatever_its_sign(direction):
+    rows, columns = np.indices((1, 18, 24), np.float32)[1:]
+    angle = direction * np.pi / 8
+    ramp = (np.cos(angle) * columns + np.sin(angle) * rows).astype(np.float32)
+    maps = edge_maps(ramp)
+    assert maps.shape == (1, 8, 5, 6)
+    assert (maps[0, :, 1:-1, 1:-1].argmax(axis=0) == direction).all()
+    assert_allclose(edge_maps(-3 * ramp), maps, atol=1e-3)

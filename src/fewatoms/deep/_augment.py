@@ -24,7 +24,8 @@ class Augmentation:
     shear: float = 0.0
     rotation: float = 0.0  # degrees
     colour: float = 0.0  # gain on each plane; half as much shifts brightness and hue
-    strength: float = 1.0  # multiplies them all
+    strength: float = 1.0  # multiplies all of the above
+    blend: float = 0.0  # the share of another image laid over this one
 
     def __call__(self, inputs: Tensor, trainer: Trainer) -> Tensor:
         if not self.strength:
@@ -44,6 +45,10 @@ class Augmentation:
             turns = torch.stack([angles.cos(), -angles.sin(), angles.sin(), angles.cos()], dim=1)
             matrices = turns.view(-1, 2, 2) @ matrices
         inputs = warp(inputs, matrices - torch.eye(2, 3))
+        if self.blend:
+            others = inputs[torch.randperm(len(inputs), generator=trainer.generator)]
+            shares = self.blend * trainer.uniform(len(inputs), 1, 1, 1).abs()
+            inputs = inputs.lerp(others, shares.to(inputs))
         if self.colour:
             gains, shifts = (self.colour * draw(inputs.shape[1], 1, 1) for _ in range(2))
             shifts[:, 0] = 0  # Local contrast has no mean.

@@ -14,9 +14,10 @@ from fewatoms.deep._autoencoder import Autoencoder
 from fewatoms.deep._base import network_input
 from fewatoms.deep._dsrc_coding import coding_loss, initial_codes, solve_codes
 from fewatoms.deep._dsrc_presets import Preset
-from fewatoms.deep._orientation import centre_weights, orientation_maps
 from fewatoms.deep._trainer import Schedule, Trainer
 from fewatoms.encoders import CONTRAST_RADIUS, NetworkEncoder, NetworkInput, NetworkWeights
+from fewatoms.encoders._edges import cell_means, edge_maps
+from fewatoms.encoders._whitening import centre_weights
 
 _AUGMENTATION = Augmentation(crop=0.2, shear=0.2)
 _PRETRAIN_RATE = 8e-3
@@ -129,13 +130,16 @@ class DSRCNetwork:
         """What the decoder must rebuild, and the weight of each value in the error."""
         if not self.preset.recipe:
             return inputs.to(self.trainer.device), None
-        targets, weights = inputs, torch.ones(1)
+        targets = inputs.numpy()
+        weights: Floats = np.ones(1)
         if inputs.ndim == 4:
-            targets = orientation_maps(inputs)
+            # Rebuilding pixels would spend the embedding on lighting and the colour of strokes.
+            edges = edge_maps(targets[:, 0])
+            edges -= edges.mean(axis=0)
+            edges /= max(edges.std(), 1e-6)
+            targets = np.concatenate([edges, cell_means(targets[:, 1:])], axis=1)
             weights = centre_weights(targets.shape[2], targets.shape[3], _LOSS_FALLOFF)
-        return targets.to(self.trainer.device), (weights / targets[0].numel()).to(
-            self.trainer.device
-        )
+        return self.trainer.tensor(targets), self.trainer.tensor(weights / targets[0].size)
 
     def _embed(self, rows: Tensor) -> Tensor:
         embeddings = self.autoencoder.encode(self._augment(self._inputs[rows], self.trainer))

@@ -24,7 +24,7 @@ class Preset:
     pretrain_batch: int | None  # None is everything at once
     joint_epochs: int
     joint_batch: int | None
-    # The fast recipe: contrast planes, warps, orientation maps, unit embeddings, exact codes.
+    # The fast recipe: contrast planes, warps, edge maps, unit embeddings, exact codes.
     # Without it: 0-255 pixels in and out, a constant rate, and A trained by Adam.
     recipe: bool = False
     pruned_vote: bool = False  # decide by class sums of the pruned A, not by residuals

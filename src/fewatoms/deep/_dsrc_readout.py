@@ -10,7 +10,6 @@ from fewatoms._arrays import Floats
 from fewatoms.classifiers import HeldOut, Training
 from fewatoms.classifiers._src import residual_head
 from fewatoms.classifiers._tuning import best_on_path, leave_group_out, sample_rows
-from fewatoms.deep._orientation import embedding_window
 from fewatoms.encoders import CONTRAST_RADIUS, NetworkEncoder, PixelEncoder, Whitening
 from fewatoms.scoring import ResidualHead
 
@@ -21,8 +20,7 @@ _TRIAL_ROWS = 1000
 
 def whitened(encoder: NetworkEncoder, embeddings: Floats) -> NetworkEncoder:
     """The encoder with a whitening fitted to its ``embeddings``, weighted towards the centre."""
-    weights = embedding_window(encoder.weights.output_shape)
-    return replace(encoder, whitening=Whitening.fit(embeddings, weights))
+    return replace(encoder, whitening=Whitening.fit_maps(embeddings, encoder.weights.output_shape))
 
 
 def choose_readout(

@@ -17,7 +17,7 @@ from fewatoms.deep._architectures import dense_encoder, supervised_encoder
 from fewatoms.deep._augment import Augmentation
 from fewatoms.deep._base import DeepClassifier, ImageSize, network_input
 from fewatoms.deep._trainer import Schedule, Trainer, epochs_for
-from fewatoms.encoders import NetworkEncoder
+from fewatoms.encoders import EdgeEncoder, NetworkEncoder
 from fewatoms.scoring import ResidualHead
 
 _AUGMENTATION = Augmentation(crop=0.15, shear=0.15, colour=0.2)
@@ -27,6 +27,9 @@ _BATCH_SIZE = 100
 _CLASSES_A_BATCH = 20
 _RIDGE = 0.5
 _SHARPNESS = 8.0
+_MAX_BLEND = 0.4
+_EDGE_SHARE = 0.5
+_ALIGNED_BELOW = 0.7
 
 
 class SupervisedDSRC(DeepClassifier):
@@ -35,7 +38,7 @@ class SupervisedDSRC(DeepClassifier):
     This is our method, not the DSRC paper's. It is inductive and has no decoder.
 
     Args:
-        alpha: SRC's penalty on the embeddings.
+        alpha: SRC's penalty on the codes, which are non-negative.
         epochs: Passes over the data. "auto" gives a small set more, and a large one fewer.
         augmentation: The strength of the random warps and colour changes; 0 for none.
             "auto" measures how well aligned the training images are.
@@ -55,7 +58,7 @@ class SupervisedDSRC(DeepClassifier):
 
     def __init__(
         self,
-        alpha: float = 0.1,
+        alpha: float = 0.05,
         *,
         epochs: int | Literal["auto"] = "auto",
         augmentation: float | Literal["auto"] = "auto",
@@ -83,7 +86,8 @@ class SupervisedDSRC(DeepClassifier):
             supervised_encoder() if is_image else dense_encoder(), inputs.shape[1:]
         )
         self.augmentation_ = augmentation_strength(self.augmentation, training, self._rng())
-        augment = replace(_AUGMENTATION, strength=self.augmentation_)
+        blend = float(np.clip(self.augmentation_ - 1, 0, _MAX_BLEND))
+        augment = replace(_AUGMENTATION, strength=self.augmentation_, blend=blend)
         batches = _ClassBatches(training.labels, self._rng())
 
         def loss_of(rows: Tensor) -> Tensor:
@@ -97,8 +101,12 @@ class SupervisedDSRC(DeepClassifier):
         self.loss_history_ = trainer.history
         warps = augment.warps_to_average(inputs)
         self.encoder_ = NetworkEncoder(to_input, network.freeze(), warps)
+        # Fixed edge maps err on other images than the network does, but blur aligned detail.
+        if is_image and self.augmentation_ >= _ALIGNED_BELOW:
+            edges = EdgeEncoder.fit(training.samples)
+            self.encoder_ = replace(self.encoder_, detail=edges, detail_share=_EDGE_SHARE)
         embedded = training._replace(samples=self._encode(training.samples))
-        return residual_head(embedded, self.alpha, False, self._rng())
+        return residual_head(embedded, self.alpha, True, self._rng())
 
 
 class _ClassBatches:

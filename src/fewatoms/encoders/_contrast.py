@@ -5,6 +5,7 @@ import numpy as np
 from fewatoms._arrays import Floats
 from fewatoms.data import luminance
 
+CONTRAST_RADIUS = 0.1
 _COLOUR_GAIN = 3.0
 _BRIGHTNESS_GAIN = 0.5
 

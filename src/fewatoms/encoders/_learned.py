@@ -10,6 +10,7 @@ import numpy as np
 from fewatoms._arrays import Floats, unit_rows
 from fewatoms._threads import blocks
 from fewatoms.encoders._contrast import contrast_planes
+from fewatoms.encoders._edges import EdgeEncoder
 from fewatoms.encoders._layers import NetworkWeights, Shape
 from fewatoms.encoders._pixels import PixelEncoder
 from fewatoms.encoders._whitening import Whitening
@@ -51,7 +52,7 @@ class NetworkEncoder:
     weights: NetworkWeights
     warps: Floats | None = None  # (n_warps, 2, 3)
     whitening: Whitening | None = None
-    detail: PixelEncoder | None = None
+    detail: PixelEncoder | EdgeEncoder | None = None
     detail_share: float = 0.0
 
     @cached_property

@@ -7,8 +7,6 @@ from fewatoms._arrays import Floats
 from fewatoms.encoders._contrast import contrast_planes
 from fewatoms.encoders._layers import Shape
 
-CONTRAST_RADIUS = 0.1
-
 
 @dataclass(frozen=True)
 class PixelEncoder:

@@ -7,6 +7,7 @@ import numpy as np
 from fewatoms._arrays import Floats
 
 _MAX_DIRECTIONS = 256
+_FALLOFF = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,20 @@ class Whitening:
             directions = directions @ centred / np.sqrt(variances)[:, None]
         return cls(mean, weights, directions, 1 - (1 + variances / typical) ** -0.25)
 
+    @classmethod
+    def fit_maps(cls, vectors: Floats, shape: tuple[int, ...]) -> "Whitening":
+        """For vectors that are flattened maps of ``shape``, whose centre is to count most."""
+        window = np.sqrt(centre_weights(shape[1], shape[2], _FALLOFF)) if shape[1:] else 1
+        return cls.fit(vectors, np.broadcast_to(window, shape).astype(np.float32).ravel())
+
     def __call__(self, vectors: Floats) -> Floats:
         centred = (vectors - self.mean) * self.weights
         return centred - (centred @ self.directions.T * self.shrinkage) @ self.directions
+
+
+def centre_weights(height: int, width: int, falloff: float) -> Floats:
+    """A Gaussian window with mean one. The subject is more often central than at the border."""
+    rows, columns = ((2 * np.arange(side) + 1) / side - 1 for side in (height, width))
+    window: Floats = np.exp(-falloff * (rows[:, None] ** 2 + columns**2))
+    window /= window.mean()
+    return window

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fewatoms.data import ImageFormat, Intensity, VectorFormat
 from fewatoms.encoders import (
+    EdgeEncoder,
     Layer,
     NetworkEncoder,
     NetworkInput,
@@ -22,7 +23,7 @@ from fewatoms.scoring import PairHead, ResidualHead
 _PARTS = (
     *(Model, Calibration, TrainingRecord, TransductionKit),
     *(ImageFormat, Intensity, VectorFormat),
-    *(PixelEncoder, NetworkEncoder, NetworkInput, NetworkWeights, Layer, Whitening),
+    *(PixelEncoder, EdgeEncoder, NetworkEncoder, NetworkInput, NetworkWeights, Layer, Whitening),
     *(PairHead, ResidualHead),
 )
 
