@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -24,12 +24,10 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         scratch.replace(target)
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any long work, an output that cannot be written or is one of the inputs."""
-    with _scratch_beside(path) as (scratch, target):
+def check_writable(path: Path) -> None:
+    """Raises what ``atomic_write`` would on starting, and writes nothing."""
+    with _scratch_beside(path) as (scratch, _):
         scratch.touch(exist_ok=False)
-    if target.exists() and any(other.exists() and other.samefile(target) for other in inputs):
-        raise InputError(f"{path} is also an input, and would be lost. Choose another output.")
 
 
 @contextmanager

@@ -7,8 +7,9 @@ threads spin against any other pool. Serial kernels that release the GIL have ne
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,45 +21,33 @@ Result = TypeVar("Result")
 
 
 @cache
-def _blas_libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
-class _SerialBlas:
-    """BLAS's thread count is global: the first caller in lowers it, the last out restores it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._callers = 0
-        self._counts: list[int] = []
-
-    def __enter__(self) -> int:
-        """Returns the number of threads that the user allows."""
-        with self._lock:
-            if not self._callers:
-                self._counts = [library.get_num_threads() for library in _blas_libraries()]
-                self._set([1] * len(self._counts))
-            self._callers += 1
-            return min(self._counts) if self._counts else _threads_without_blas()
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._callers -= 1
-            if not self._callers:
-                self._set(self._counts)
-
-    @staticmethod
-    def _set(counts: list[int]) -> None:
-        for library, count in zip(_blas_libraries(), counts, strict=True):
-            library.set_num_threads(count)
+_limiting = threading.Lock()
+_allowed_threads = 1
 
 
-def _threads_without_blas() -> int:
-    # Apple's Accelerate reports no thread count.
-    return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+@contextmanager
+def serial_blas() -> Iterator[int]:
+    """Holds BLAS to one thread, and yields the number of threads that the user allows.
 
-
-serial_blas = _SerialBlas()
+    The count is global, and threadpoolctl lets only the thread that lowered it restore it. So
+    the first caller does both, and nested or simultaneous callers leave it alone.
+    """
+    global _allowed_threads
+    if not _limiting.acquire(blocking=False):
+        yield _allowed_threads
+        return
+    try:
+        counts = [library.num_threads for library in _blas().lib_controllers]
+        # Apple's Accelerate reports no count.
+        _allowed_threads = max(counts or [int(os.getenv("OMP_NUM_THREADS") or os.cpu_count() or 1)])
+        with _blas().limit(limits=1):
+            yield _allowed_threads
+    finally:
+        _limiting.release()
 
 
 @cache
@@ -86,7 +75,7 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         finally:
             waiting.clear()  # After an error, the other threads stop too.
 
-    with serial_blas as n_threads:
+    with serial_blas() as n_threads:
         helpers = [_pool().submit(drain) for _ in range(min(n_threads, len(items)) - 1)]
         try:
             drain()

@@ -113,6 +113,7 @@ def test_predict_carries_on_past_a_bad_file_and_exits_1(run, trained, tmp_path):
         ("train photos -o m --set alpha", 2, "NAME=VALUE"),
         ("train photos -o m --image-size big", 2, "48x42"),
         ("predict m photos -o m", 1, "also an input"),
+        ("predict m photos -o photo.JPG", 1, "looks like your data"),
         ("predict m nowhere.png -o kept", 1, "nowhere.png"),
         ("predict kept photos", 1, "kept is not a fewatoms model"),
         ("evaluate m photos --split test", 1, "photos has no split"),
@@ -121,6 +122,7 @@ def test_predict_carries_on_past_a_bad_file_and_exits_1(run, trained, tmp_path):
 )
 def test_a_mistake_is_named_and_costs_no_file(run, trained, tmp_path, line, code, message):
     (tmp_path / "kept").write_text("earlier results")
+    (tmp_path / "photo.JPG").write_text("a photo")
     before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
     result = run(line)
     assert result.code == code

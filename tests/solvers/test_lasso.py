@@ -200,7 +200,9 @@ def test_callers_on_several_threads_agree_and_leave_blas_as_it_was(rng):
     with ThreadPoolExecutor(4) as pool:
         for codes in pool.map(lambda _: lasso(X, D).codes, range(12)):
             assert_allclose(codes.toarray(), expected, atol=1e-9)
-    assert threadpool_info() == before
+        assert threadpool_info() == before
+        with threadpool_limits(1):  # No thread has kept control of the count.
+            assert {library["num_threads"] for library in threadpool_info()} == {1}
 
 
 def test_works_after_a_fork(rng):

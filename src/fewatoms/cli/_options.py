@@ -7,6 +7,9 @@ from typing import Annotated
 
 import typer
 
+from fewatoms._atomic import check_writable
+from fewatoms.errors import InputError
+
 
 def _limit_threads(count: int | None) -> None:
     # Each library reads these when it loads, and none has loaded yet.
@@ -26,6 +29,19 @@ def parse_sides(text: str | None, option: str, counts: tuple[int, ...]) -> tuple
 
 def parse_image_shape(text: str | None) -> tuple[int, ...] | None:
     return parse_sides(text, "--image-shape", counts=(2, 3))
+
+
+def check_output(path: Path, inputs: list[Path]) -> None:
+    """Refuse, before any long work, an output that cannot be written or would replace data."""
+    from fewatoms.data import IMAGE_SUFFIXES, holds_many
+
+    check_writable(path)
+    if not path.exists():
+        return
+    if any(other.exists() and other.samefile(path) for other in inputs):
+        raise InputError(f"{path} is also an input, and would be lost. Choose another output.")
+    if path.suffix.lower() in IMAGE_SUFFIXES or holds_many(path):  # As after "-o *.jpg".
+        raise InputError(f"{path} looks like your data, and would be lost. Choose another output.")
 
 
 def known_method(name: str) -> str:

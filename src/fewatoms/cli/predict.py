@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fewatoms._atomic import atomic_write, check_output
+from fewatoms._atomic import atomic_write
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice
 from fewatoms.cli._prediction_formats import OutputFormat, write_predictions
@@ -38,7 +38,7 @@ def predict(
     from fewatoms.model import load
 
     if output:
-        check_output(output, inputs=[model_path, *map(Path, inputs)])
+        options.check_output(output, inputs=[model_path, *map(Path, inputs)])
     model = load(model_path)
     results = model.predict(
         inputs,

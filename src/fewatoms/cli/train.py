@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fewatoms._atomic import check_output
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice, plain
 
@@ -58,7 +57,7 @@ def train(
     from fewatoms.model import train as train_model
 
     sides: Any = options.parse_sides(image_size, "--image-size", counts=(1, 2))
-    check_output(output, inputs=[data])
+    options.check_output(output, inputs=[data])
     model = train_model(
         data,
         method=method,

@@ -2,6 +2,7 @@
 
 from fewatoms.data._array_files import as_images
 from fewatoms.data._dataset import Dataset
+from fewatoms.data._folders import IMAGE_SUFFIXES
 from fewatoms.data._formats import (
     Failures,
     ImageFormat,
@@ -17,6 +18,7 @@ from fewatoms.data._read import IN_MEMORY, holds_many, read_labelled, read_path,
 from fewatoms.data._splits import fingerprints, hold_out, merge_copies, testable_rows
 
 __all__ = [
+    "IMAGE_SUFFIXES",
     "IN_MEMORY",
     "Dataset",
     "Failures",

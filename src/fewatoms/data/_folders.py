@@ -11,7 +11,7 @@ from fewatoms.errors import InputError
 Trail = tuple[str, ...]  # the folders above an image
 
 # HEIC cannot be decoded, but passing over such photos in silence would lose data.
-_IMAGE_SUFFIXES = frozenset(
+IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
     | {".pgm", ".ppm", ".pbm", ".pnm", ".avif", ".heic", ".heif"}
 )
@@ -79,7 +79,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[tuple[Path, bool
         if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
             continue
         if not entry.is_dir():
-            if entry.suffix.lower() in _IMAGE_SUFFIXES:
+            if entry.suffix.lower() in IMAGE_SUFFIXES:
                 yield entry, False
         elif entry.resolve() not in ancestors:  # Not a link back up the tree.
             yield entry, True

@@ -57,20 +57,20 @@ class Workspace(NamedTuple):
     own_energy: Floats  # each candidate's squared distance from the span of the support
     inverse_length: Floats  # of each candidate; NaN once it has entered
     cross: Floats  # G_SC
-    row: Floats
-    weights: Floats
-    gradient: Floats
-    working_weights: Floats
+    row: Floats  # scratch, as wide as the tableau
+    weights: Floats  # scratch, one for each row of the tableau
+    gradient: Floats  # h over all atoms, in the input's precision
+    working_weights: Floats  # the coefficients in that precision
     reconstruction: Floats
-    lane_score: Floats
+    lane_score: Floats  # of the best atom so far for each candidate's place
     lane_atom: Ints
 
 
 def allocate(problem: Problem, capacity: int) -> Workspace:
-    """Room for a support of ``capacity`` atoms."""
+    """Room for a support of ``capacity`` atoms, which must be a multiple of CANDIDATES."""
     n_atoms, n_columns = problem.matrix.shape
     dtype = problem.matrix.dtype
-    width = CANDIDATES + capacity + 8
+    width = CANDIDATES + capacity + 8  # The 8 keep rows from competing for the same cache sets.
     return Workspace(
         tableau=_aligned(capacity, width),
         atom=np.empty(width, np.int32),
@@ -106,32 +106,28 @@ def _subtract_strip(_: Any, out: Any, matrix: Any, weights: Any, column: Any, ro
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        strip = ir.VectorType(ir.DoubleType(), CANDIDATES)
+        strip, lane = ir.VectorType(ir.DoubleType(), CANDIDATES), ir.IntType(32)
 
         def address(argument: int, *index: Any) -> Any:
             kind = signature.args[argument]
             array = context.make_array(kind)(context, builder, values[argument])
             return cgutils.get_item_pointer(context, builder, kind, array, index)
 
-        def load_strip(pointer: Any) -> Any:
-            return builder.load(builder.bitcast(pointer, strip.as_pointer()), align=8)
+        def strip_at(argument: int, *row: Any) -> Any:
+            return builder.bitcast(address(argument, *row, values[3]), strip.as_pointer())
 
-        total = cgutils.alloca_once_value(builder, load_strip(address(0, values[3])))
+        def spread(value: Any) -> Any:
+            single = builder.insert_element(strip(None), value, lane(0))
+            return builder.shuffle_vector(single, single, ir.VectorType(lane, CANDIDATES)(None))
+
+        total = cgutils.alloca_once_value(builder, builder.load(strip_at(0), align=8))
         start, stop = cgutils.unpack_tuple(builder, values[4])
         with cgutils.for_range(builder, stop, start) as loop:
-            weight = builder.insert_element(
-                strip(None), builder.load(address(2, loop.index)), ir.IntType(32)(0)
-            )
-            spread = builder.shuffle_vector(
-                weight, weight, ir.VectorType(ir.IntType(32), CANDIDATES)(None)
-            )
-            term = builder.fmul(
-                spread, load_strip(address(1, loop.index, values[3])), flags=["contract"]
-            )
+            weight = spread(builder.load(address(2, loop.index)))
+            row = builder.load(strip_at(1, loop.index), align=8)
+            term = builder.fmul(weight, row, flags=["contract"])
             builder.store(builder.fsub(builder.load(total), term, flags=["contract"]), total)
-        builder.store(
-            builder.load(total), builder.bitcast(address(0, values[3]), strip.as_pointer()), align=8
-        )
+        builder.store(builder.load(total), strip_at(0), align=8)
 
     return types.void(out, matrix, weights, types.intp, types.UniTuple(types.intp, 2)), generate
 

@@ -18,6 +18,7 @@ def kernel(function: Function) -> Function:
         fastmath={"reassoc", "contract", "nsz"},
         # Without reference counting, taking a row of an array costs nothing.
         _nrt=False,
+        # A real call would copy every array of the workspace onto the stack.
         forceinline=True,
     )(function)
     with suppress(RuntimeError):  # No writable cache folder: compile in each process.

@@ -1,5 +1,6 @@
 """The lasso: minimise ½‖x − aD‖² + alpha·‖a‖₁ for each query x, exactly."""
 
+import math
 import warnings
 from collections.abc import Callable
 
@@ -67,7 +68,7 @@ def lasso(
         if not alpha >= _FLOAT32_MIN_ALPHA * longest * float(dictionary.energies.max()) ** 0.5:
             dictionary = dictionary.in_float64
             atoms = dictionary.atoms
-    with serial_blas:
+    with serial_blas():
         gram = dictionary.gram_for(len(queries))
         problem = _problem(atoms, gram, dictionary.energies, alpha, positive, tol, max_iter)
         return _code(problem, lambda rows: queries[rows] @ atoms.T, len(queries), exclude, dtype)
@@ -182,7 +183,7 @@ def _code(
             capacity *= 2
         return pieces
 
-    with serial_blas as n_threads:
+    with serial_blas() as n_threads:
         results = parallel_map(
             code_block, blocks(n_queries, _block_size(n_queries, n_atoms, n_threads))
         )
@@ -198,10 +199,14 @@ def _code(
 
 
 def _block_size(n_queries: int, n_atoms: int, n_threads: int) -> int:
-    """Equal blocks, a few for each thread, whose correlations stay near the cache."""
+    """Equal blocks whose correlations stay near the cache.
+
+    Several for each thread even out the load, unless the whole job is too short to notice.
+    """
     largest = max(2**19 // n_atoms, 64)
-    turns = max(-(-n_queries // (largest * n_threads)), 1 if n_queries * n_atoms < 2**17 else 4)
-    return max(-(-n_queries // (turns * n_threads)), 1)
+    fewest_turns = 1 if n_queries * n_atoms < 2**17 else 4
+    turns = max(math.ceil(n_queries / (largest * n_threads)), fewest_turns)
+    return max(math.ceil(n_queries / (turns * n_threads)), 1)
 
 
 def _warn_unconverged(n_failed: int, n_queries: int, max_iter: int) -> None:
