@@ -66,10 +66,12 @@ class ResidualHead:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "dictionary"}
 
-    def codes(self, vectors: Floats, exclude: tuple[Ints, Ints] | None = None) -> "csr_array":
+    def codes(self, vectors: Floats) -> "csr_array":
+        return self._code(unit_rows(vectors), None)
+
+    def _code(self, queries: Floats, exclude: tuple[Ints, Ints] | None) -> "csr_array":
         from fewatoms.solvers import lasso
 
-        queries = unit_rows(vectors)
         return lasso(
             queries, self.dictionary, self.alpha, positive=self.positive, exclude=exclude
         ).codes
@@ -78,8 +80,9 @@ class ResidualHead:
         """``exclude`` gives the vectors' and the atoms' groups, as in ``lasso``."""
         from fewatoms.solvers import class_residuals
 
-        codes = self.codes(vectors, exclude)
-        residuals = class_residuals(unit_rows(vectors), self.atoms, codes, self.atom_classes)
+        queries = unit_rows(vectors)
+        codes = self._code(queries, exclude)
+        residuals = class_residuals(queries, self.atoms, codes, self.atom_classes)
         return -np.where(vectors.any(axis=1, keepdims=True), residuals, 1)
 
 

@@ -93,7 +93,7 @@ def allocate(problem: Problem, capacity: int) -> Workspace:
 def _aligned(n_rows: int, width: int) -> Floats:
     """An empty matrix that starts on a cache line, so that no vector load straddles two."""
     buffer = np.empty(n_rows * width + 8)
-    start = -buffer.ctypes.data % 64 // 8
+    start = -buffer.__array_interface__["data"][0] % 64 // 8
     return buffer[start : start + n_rows * width].reshape(n_rows, width)
 
 

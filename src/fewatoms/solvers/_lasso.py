@@ -190,6 +190,8 @@ def _code(
     nothing = (np.empty(0, np.int32), np.empty(0, dtype))
     atoms, values = zip(nothing, *(piece for pieces in results for piece in pieces), strict=True)
     starts = ends.cumsum()
+    if starts[-1] < 2**31:  # Else SciPy widens the indices too, which scikit-learn may refuse.
+        starts = starts.astype(np.int32)
     codes = csr_array(
         (np.concatenate(values), np.concatenate(atoms), starts), shape=(n_queries, n_atoms)
     )
