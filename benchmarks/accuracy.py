@@ -1,6 +1,6 @@
 """Accuracy and time of the deep methods with default settings, beside tuned baselines.
 
-Settings were tuned on seeds from 100 up, and never on the test images of seeds 0 to 4.
+The defaults were tuned on seeds from 100 up, scored on digits outside these test sets.
 """
 
 import itertools
