@@ -17,7 +17,7 @@ from fewatoms.data import hold_out, merge_copies
 from fewatoms.errors import InputError
 from fewatoms.scoring import Head
 
-_HELD_OUT_SHARE = 0.25
+HELD_OUT_SHARE = 0.25
 _FLOATS = [np.float32, np.float64]  # Any other type becomes the first.
 
 
@@ -90,7 +90,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return self._held_out(self.training_)
 
     def _held_out(self, training: Training) -> HeldOut:
-        held = hold_out(training.labels, training.groups, _HELD_OUT_SHARE, self._rng())
+        held = hold_out(training.labels, training.groups, HELD_OUT_SHARE, self._rng())
         if not held.any():
             return HeldOut(np.flatnonzero(held), np.empty((0, len(self.classes_))))
         twin = clone(self).set_params(**self.chosen_params())

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from fewatoms._arrays import unit_rows
-from fewatoms.classifiers._base import Classifier, HeldOut, Training
+from fewatoms.classifiers._base import HELD_OUT_SHARE, Classifier, HeldOut, Training
 from fewatoms.classifiers._pairs import PairSettings, learn_pairs
 from fewatoms.classifiers._params import COUNT, NON_NEGATIVE, POSITIVE, RandomState
 from fewatoms.classifiers._tuning import best_on_path
@@ -91,7 +91,7 @@ class DPL(Classifier):
         )
         if not automatic:
             return settings
-        held = hold_out(training.labels, training.groups, 0.25, self._rng())
+        held = hold_out(training.labels, training.groups, HELD_OUT_SHARE, self._rng())
         kept = training.take(~held)
 
         @cache

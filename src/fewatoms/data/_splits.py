@@ -15,12 +15,12 @@ def fingerprints(samples: Array) -> Array:
 
 def merge_copies(samples: Array, groups: Ints) -> Ints:
     """``groups``, joined wherever two of them hold identical samples."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     _, first_seen, which = np.unique(fingerprints(samples), return_index=True, return_inverse=True)
     if len(first_seen) == len(samples):
         return groups
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     originals = groups[first_seen[which]]
     links = coo_array((np.ones(len(groups)), (groups, originals)), shape=(groups.max() + 1,) * 2)
     merged: Ints = connected_components(links, directed=False)[1][groups]

@@ -10,7 +10,7 @@ from fewatoms.classifiers import Training
 from fewatoms.classifiers._src import residual_head
 from fewatoms.classifiers._tuning import brier_score, leave_group_out, sample_rows
 from fewatoms.encoders import CONTRAST_RADIUS
-from fewatoms.encoders._contrast import contrast_planes
+from fewatoms.encoders._contrast import local_contrast
 
 _BLUR = 1 / 16  # of the side
 _NEUTRAL, _WEAKEST, _STRONGEST = 1.1, 0.35, 1.4
@@ -30,7 +30,7 @@ def augmentation_strength(
         return given
     if training.samples.ndim == 2:
         return 1.0
-    sharp = contrast_planes(training.samples, CONTRAST_RADIUS)[..., 0]
+    sharp = local_contrast(training.samples, CONTRAST_RADIUS)
     blurred = gaussian_filter(sharp, _BLUR * sharp[0].size ** 0.5, mode="nearest", axes=(1, 2))
     rows = sample_rows(training, _MAX_ROWS, rng)
 

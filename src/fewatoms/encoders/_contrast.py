@@ -10,12 +10,12 @@ _COLOUR_GAIN = 3.0
 _BRIGHTNESS_GAIN = 0.5
 
 
-def local_contrast(grey: Floats, radius: float) -> Floats:
-    """(n, h, w, 1) images, less their local mean and divided by their local deviation.
+def local_contrast(images: Floats, radius: float) -> Floats:
+    """Luminance as (n, h, w), less its local mean and divided by its local deviation.
 
     ``radius`` is the Gaussian's σ as a share of the side of a square of the images' area.
     """
-    planes = grey[..., 0]
+    planes = luminance(images)[..., 0]
     height, width = planes.shape[1:]
     down, across = (_blur(side, radius * np.sqrt(height * width)) for side in (height, width))
     planes = planes - planes.mean(axis=(1, 2), keepdims=True)
@@ -26,7 +26,7 @@ def local_contrast(grey: Floats, radius: float) -> Floats:
     normalised: Floats = (
         2 * planes / (deviation + deviation.mean(axis=(1, 2), keepdims=True) + 1e-3)
     )
-    return normalised[..., None]
+    return normalised
 
 
 def _blur(length: int, sigma: float) -> Floats:
@@ -43,7 +43,7 @@ def contrast_planes(images: Floats, radius: float, brightness: bool = False) -> 
     images that shape cannot tell apart.
     """
     grey = luminance(images)
-    planes = [local_contrast(grey, radius)]
+    planes = [local_contrast(grey, radius)[..., None]]
     if brightness:
         planes.append(_BRIGHTNESS_GAIN * (grey - 0.5))
     if images.shape[3] == 3:

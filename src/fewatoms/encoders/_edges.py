@@ -6,7 +6,6 @@ import numpy as np
 
 from fewatoms._arrays import Floats
 from fewatoms._threads import blocks, parallel_map
-from fewatoms.data import luminance
 from fewatoms.encoders._contrast import CONTRAST_RADIUS, local_contrast
 from fewatoms.encoders._layers import Shape
 from fewatoms.encoders._whitening import Whitening
@@ -25,7 +24,7 @@ class EdgeEncoder:
 
     @classmethod
     def fit(cls, images: Floats) -> "EdgeEncoder":
-        maps = edge_maps(local_contrast(luminance(images), CONTRAST_RADIUS)[..., 0])
+        maps = edge_maps(local_contrast(images, CONTRAST_RADIUS))
         return cls(CONTRAST_RADIUS, Whitening.fit_maps(maps.reshape(len(maps), -1), maps.shape[1:]))
 
     def __str__(self) -> str:
@@ -37,7 +36,7 @@ class EdgeEncoder:
         )
 
     def encode(self, samples: Floats) -> Floats:
-        maps = edge_maps(local_contrast(luminance(samples), self.contrast_radius)[..., 0])
+        maps = edge_maps(local_contrast(samples, self.contrast_radius))
         return self.whitening(maps.reshape(len(maps), -1))
 
 

@@ -31,7 +31,7 @@ def read_inputs(
     inputs: Any, form: Format, image_shape: tuple[int, ...] | None, split: str | None
 ) -> Iterator[Dataset | Prediction]:
     """In order: data sets, and an error row for each folder or array file that cannot be read."""
-    vectors = isinstance(form, VectorFormat) and not image_shape
+    vectors = reads_as_vectors(form, image_shape)
     if not isinstance(inputs, str | os.PathLike | Image.Image) and hasattr(inputs, "__array__"):
         inputs = _as_batch(as_images(IN_MEMORY, np.asarray(inputs), image_shape), form)
     items: Any = [inputs] if isinstance(inputs, str | os.PathLike | Image.Image) else inputs
@@ -49,6 +49,11 @@ def read_inputs(
                 yield require_form(dataset.select(split or "all"), form)
             except InputError as error:
                 yield Prediction(str(path), error=str(error))
+
+
+def reads_as_vectors(form: Format, image_shape: tuple[int, ...] | None) -> bool:
+    """Whether a file's flat rows stay flat. With a shape they become images first."""
+    return isinstance(form, VectorFormat) and not image_shape
 
 
 def require_form(dataset: Dataset, form: Format) -> Dataset:

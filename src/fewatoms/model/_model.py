@@ -9,13 +9,19 @@ from typing import Any
 import numpy as np
 
 from fewatoms._arrays import Array, Floats, Ints
-from fewatoms.data import Dataset, UnreadableSamples, VectorFormat, read_labelled
+from fewatoms.data import Dataset, UnreadableSamples, read_labelled
 from fewatoms.encoders import Encoder, NetworkEncoder, NetworkWeights
 from fewatoms.errors import InputError
 from fewatoms.model._calibration import UNCALIBRATED, Calibration
 from fewatoms.model._evaluation import Evaluation, compare_labels
 from fewatoms.model._file import write_model
-from fewatoms.model._inputs import Format, read_inputs, refuse_bad_arrays, require_form
+from fewatoms.model._inputs import (
+    Format,
+    read_inputs,
+    reads_as_vectors,
+    refuse_bad_arrays,
+    require_form,
+)
 from fewatoms.model._methods import METHODS
 from fewatoms.model._prediction import Prediction, predictions
 from fewatoms.model._scoring import Scored, score_in_chunks, score_together
@@ -142,13 +148,14 @@ class Model:
         notify: Callable[[str], None] = lambda message: None,
     ) -> Evaluation:
         """Accuracy on labelled data, given as to ``train``. Of a split, it takes the test part."""
+        image_shape = image_shape or self.image_shape
         dataset = read_labelled(
             data,
             labels,
             usual_part="test",
             split=split,
-            vectors=isinstance(self.format, VectorFormat) and not (image_shape or self.image_shape),
-            image_shape=image_shape or self.image_shape,
+            vectors=reads_as_vectors(self.format, image_shape),
+            image_shape=image_shape,
         )
         truth = require_form(dataset, self.format).require_labels()
         notify(f"Read {dataset.describe()}.")

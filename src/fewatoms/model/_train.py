@@ -113,11 +113,16 @@ def _automatic_method(dataset: Dataset, notify: Callable[[str], None]) -> Method
     return find_method(name)
 
 
+def _load_vectors(dataset: Dataset) -> tuple[VectorFormat, Floats]:
+    form = VectorFormat(dataset.samples.shape[1])
+    samples, failures = form.load(dataset.samples)
+    require_all(dataset.samples, failures)
+    return form, samples
+
+
 def _fit_deep(estimator: "DeepClassifier", dataset: Dataset) -> _Fitted:
-    if dataset.holds_vectors:  # Only to name the rows that hold NaN.
-        require_all(
-            dataset.samples, VectorFormat(dataset.samples.shape[1]).load(dataset.samples)[1]
-        )
+    if dataset.holds_vectors:
+        _load_vectors(dataset)  # Only to name the rows that hold NaN.
     estimator.fit(dataset.samples, dataset.require_labels(), dataset.groups)
     return _Fitted(estimator.format_, estimator.encoder_, estimator.training_.samples)
 
@@ -132,9 +137,7 @@ def _fit_on_pixels(
 ) -> _Fitted:
     form: Format
     if dataset.holds_vectors:
-        form = VectorFormat(dataset.samples.shape[1])
-        samples, failures = form.load(dataset.samples)
-        require_all(dataset.samples, failures)
+        form, samples = _load_vectors(dataset)
     else:
         form, samples = load_training_images(
             dataset.samples, image_size, colour=not grey, progress=progress
