@@ -7,13 +7,14 @@ from fewatoms._version import __version__
 from fewatoms.errors import InputError
 
 if TYPE_CHECKING:
-    from fewatoms.classifiers import DPL, SRC
+    from fewatoms.classifiers import DPL, SRC, KernelCRC
     from fewatoms.deep import DSDL, DSRC, SupervisedDSRC
     from fewatoms.model import Evaluation, Model, Prediction, load, train
 
 # Imported on first use, so that nobody waits for a library that they do not need.
 _HOMES = {
     "DPL": "classifiers",
+    "KernelCRC": "classifiers",
     "SRC": "classifiers",
     "DSDL": "deep",
     "DSRC": "deep",
@@ -32,6 +33,7 @@ __all__ = [
     "SRC",
     "Evaluation",
     "InputError",
+    "KernelCRC",
     "Model",
     "Prediction",
     "SupervisedDSRC",

@@ -9,9 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fewatoms import DPL, DSDL, DSRC, SRC, InputError, SupervisedDSRC
+from fewatoms import DPL, DSDL, DSRC, SRC, InputError, KernelCRC, SupervisedDSRC
 
-SHALLOW = [SRC(), DPL()]
+SHALLOW = [SRC(), DPL(), KernelCRC(), KernelCRC(rule="residual")]
 DEEP = [
     DSRC(pretrain_epochs=15, joint_epochs=1),
     SupervisedDSRC(epochs=15),

@@ -10,7 +10,7 @@ import fewatoms
 from fewatoms import InputError
 from fewatoms.model import METHODS
 
-BRIEF = {
+BRIEF = {"kcrc": {},
     "src": {},
     "dpl": {},
     "dsrc": {"pretrain_epochs": 3, "joint_epochs": 1, "detail_share": 0.3},

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,32 +11,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewatoms._arrays import Array, Floats, Ints
+from fewatoms._arrays import Array, Floats
 from fewatoms.classifiers._params import Rule, check_params
-from fewatoms.data import hold_out, merge_copies
+from fewatoms.classifiers._training import HeldOut, Training
+from fewatoms.classifiers._tuning import Tuner
+from fewatoms.data import fingerprints, hold_out, linked_groups, links_between_equals
 from fewatoms.errors import InputError
 from fewatoms.scoring import Head
 
 HELD_OUT_SHARE = 0.25
 _FLOATS = [np.float32, np.float64]  # Any other type becomes the first.
-
-
-class Training(NamedTuple):
-    """A training set, with classes and groups numbered from 0."""
-
-    samples: Floats
-    labels: Ints
-    groups: Ints
-
-    def take(self, rows: Array) -> "Training":
-        return Training(self.samples[rows], self.labels[rows], self.groups[rows])
-
-
-class HeldOut(NamedTuple):
-    """Class scores for some training rows, each from a model that lacked the row's group."""
-
-    rows: Ints
-    scores: Floats
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -53,23 +37,36 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
         Rows of one group, and identical rows, are always held out together.
         """
+        self.check_params()
+        return self.fit_loaded(*self._read_training(X, y), groups)
+
+    def check_params(self) -> None:
         check_params(self.get_params(), self._rules)
-        samples, targets = self._read_training(X, y)
+
+    def check_size(self, n_samples: int) -> None:
+        """Raises if the method cannot take this many, so that a caller can ask before reading."""
+
+    def fit_loaded(self, samples: Floats, targets: Array, groups: ArrayLike | None) -> Self:
+        """``fit`` for a caller that has checked the parameters and read the samples itself."""
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
         names = np.arange(len(labels)) if groups is None else np.asarray(groups)
         if names.shape != labels.shape:
             raise InputError(f"groups is {names.shape}, but there are {len(labels)} samples.")
-        numbered = merge_copies(samples, np.unique(names, return_inverse=True)[1])
+        links = map(links_between_equals, (names, fingerprints(samples)))
         self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self.training_ = Training(samples, labels, numbered)
+        self.training_ = Training(samples, labels, linked_groups(len(labels), *links))
+        self._tuner = Tuner(self.training_, self._rng())
         self.head_ = self._fit(self.training_)
         return self
 
     def class_scores(self, X: Any) -> Floats:
         """(n_samples, n_classes), in the order of ``classes_``. Higher is better."""
-        vectors = self._vectors(X)
-        return self.head_.scores(vectors)
+        check_is_fitted(self, "head_")
+        return self.score_loaded(self._read(X))
+
+    def score_loaded(self, samples: Floats) -> Floats:
+        return self.head_.scores(self._encode(samples))
 
     def decision_function(self, X: Any) -> Floats:
         """``class_scores``, or for two classes the second's lead, as scikit-learn expects."""
@@ -84,19 +81,21 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def held_out_scores(self) -> HeldOut:
         """Scores for training rows as if they were new, at the cost of one more fit at most.
 
-        A row whose group is the only one of its class is never among them.
+        A row whose group is the only one of its class is never among them. No row had a say in
+        the settings that it is scored under.
         """
         check_is_fitted(self, "head_")
-        return self._held_out(self.training_)
+        return self._tuner.impartial(self._held_out(self.training_))
 
     def _held_out(self, training: Training) -> HeldOut:
         held = hold_out(training.labels, training.groups, HELD_OUT_SHARE, self._rng())
         if not held.any():
             return HeldOut(np.flatnonzero(held), np.empty((0, len(self.classes_))))
         twin = clone(self).set_params(**self.chosen_params())
-        twin.seed_ = self.seed_
-        head = twin._fit(training.take(~held))
-        return HeldOut(np.flatnonzero(held), head.scores(twin._encode(training.samples[held])))
+        kept = training.take(~held)
+        twin.seed_, twin._tuner = self.seed_, Tuner(kept, self._rng())
+        twin.head_ = twin._fit(kept)
+        return HeldOut(np.flatnonzero(held), twin.score_loaded(training.samples[held]))
 
     def chosen_params(self) -> dict[str, Any]:
         """What ``fit`` chose for each parameter left at "auto", which it keeps as ``name_``."""

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.utils import Tags
 
 from fewatoms._arrays import unit_rows
-from fewatoms.classifiers._base import HELD_OUT_SHARE, Classifier, HeldOut, Training
+from fewatoms.classifiers._base import HELD_OUT_SHARE, Classifier
 from fewatoms.classifiers._pairs import PairSettings, learn_pairs
 from fewatoms.classifiers._params import COUNT, NON_NEGATIVE, POSITIVE, RandomState
-from fewatoms.classifiers._tuning import best_on_path
+from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.data import hold_out
 from fewatoms.scoring import PairHead
 
@@ -102,5 +102,5 @@ class DPL(Classifier):
 
         for name in automatic:
             trials = [replace(settings, **{name: value}) for value in paths[name]]
-            settings = best_on_path(trials, held_out, training.labels, _START)
+            settings = self._tuner.best_on_path(trials, held_out, _START)
         return settings

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms.classifiers._base import Classifier, HeldOut, Training
+from fewatoms.classifiers._base import Classifier
 from fewatoms.classifiers._params import BOOLEAN, POSITIVE, RandomState
+from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import (
     CALIBRATION_ROWS,
     TUNING_ROWS,
-    best_on_path,
+    Tuner,
     leave_group_out,
     sample_rows,
 )
@@ -49,7 +50,7 @@ class SRC(Classifier):
         self.random_state = random_state
 
     def _fit(self, training: Training) -> ResidualHead:
-        head = residual_head(training, self.alpha, self.positive, self._rng())
+        head = tuned_head(training, self.alpha, self.positive, self._tuner)
         self.alpha_ = head.alpha
         return head
 
@@ -69,17 +70,20 @@ class SRC(Classifier):
         return _concentration(self.codes(X), self.head_.atom_classes)
 
 
-def residual_head(
-    training: Training, alpha: float | Literal["auto"], positive: bool, rng: np.random.Generator
-) -> ResidualHead:
+def residual_head(training: Training, alpha: float, positive: bool) -> ResidualHead:
     """A head whose atoms are the training rows."""
-    head = ResidualHead(unit_rows(training.samples), training.labels, 0.0, bool(positive))
+    return ResidualHead(unit_rows(training.samples), training.labels, alpha, bool(positive))
+
+
+def tuned_head(
+    training: Training, alpha: float | Literal["auto"], positive: bool, tuner: Tuner
+) -> ResidualHead:
+    head = residual_head(training, 0.0, positive)
     if alpha == "auto":
-        rows = sample_rows(training, TUNING_ROWS, rng)
-        alpha = best_on_path(
+        rows = sample_rows(training, TUNING_ROWS, tuner.rng)
+        alpha = tuner.best_on_path(
             ALPHAS,
             lambda value: leave_group_out(head.with_alpha(value), training.groups, rows),
-            training.labels,
             start=ALPHAS.index(0.05),
         )
     if alpha >= 1:

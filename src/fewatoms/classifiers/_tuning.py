@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints
-from fewatoms.classifiers._base import HeldOut, Training
+from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.data import testable_rows
 from fewatoms.scoring import ResidualHead, fit_temperature, log_softmax
 
@@ -16,34 +16,82 @@ TUNING_ROWS = 400
 CALIBRATION_ROWS = 2000
 
 
-def best_on_path(
-    path: Sequence[Setting],
-    held_out: Callable[[Setting], HeldOut],
-    labels: Ints,
-    start: int = 0,
-) -> Setting:
-    """Walk along ordered settings from ``path[start]`` for as long as held-out scores improve."""
+class Tuner:
+    """Chooses settings by held-out scores, and keeps the choice from flattering those scores.
 
-    def loss(index: int) -> float:
-        rows, scores = held_out(path[index])
-        return brier_score(scores, labels[rows])
+    The winner was picked for suiting these very rows. So wherever the other groups would have
+    picked another setting, ``impartial`` gives a group its scores under that one.
+    """
 
-    best, lowest = start, loss(start)
-    for step in (1, -1):
-        while 0 <= best + step < len(path) and (next_loss := loss(best + step)) < lowest:
-            best, lowest = best + step, next_loss
-        if best != start:
-            break
-    return path[best]
+    def __init__(self, training: Training, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self._labels, self._groups = training.labels, training.groups
+        self._corrections: list[HeldOut] = []
+
+    def best_on_path(
+        self,
+        path: Sequence[Setting],
+        held_out: Callable[[Setting], HeldOut],
+        start: int = 0,
+        caution: float = 0.0,
+    ) -> Setting:
+        """Walk along ordered settings from ``path[start]`` for as long as the scores improve.
+
+        ``caution`` is as in ``best_of``, in favour of the start.
+        """
+        tried: dict[int, HeldOut] = {}
+
+        def loss(index: int) -> float:
+            rows, scores = tried[index] = held_out(path[index])
+            return brier_score(scores, self._labels[rows])
+
+        best, lowest = start, loss(start)
+        for step in (1, -1):
+            while 0 <= best + step < len(path) and (next_loss := loss(best + step)) < lowest:
+                best, lowest = best + step, next_loss
+            if best != start:
+                break
+        return path[list(tried)[self.best_of(list(tried.values()), caution)]]
+
+    def best_of(self, trials: Sequence[HeldOut], caution: float = 0.0) -> int:
+        """The index of the best of several scorings of the same rows.
+
+        Another must lead the first by ``caution`` standard errors.
+        """
+        rows = trials[0].rows
+        groups = np.unique(self._groups[rows], return_inverse=True)[1]
+        losses = [np.bincount(groups, _brier_losses(s, self._labels[rows])) for _, s in trials]
+        # (trials, groups), with differences that are only rounding taken as ties.
+        excess = np.round(np.stack(losses) - losses[0], 6)
+
+        def choose(sums: Floats, squares: Floats) -> Ints:
+            return np.asarray((sums + caution * np.sqrt(squares.clip(0))).argmin(axis=0))
+
+        sums, squares = excess.sum(axis=1, keepdims=True), (excess**2).sum(axis=1, keepdims=True)
+        best = int(choose(sums, squares)[0])
+        best_of_others = choose(sums - excess, squares - excess**2)[groups]
+        for index in set(best_of_others.tolist()) - {best}:
+            swayed = best_of_others == index
+            self._corrections.append(HeldOut(rows[swayed], trials[index].scores[swayed]))
+        return best
+
+    def impartial(self, held_out: HeldOut) -> HeldOut:
+        scores = held_out.scores.copy()
+        for rows, replacements in self._corrections:
+            _, here, there = np.intersect1d(held_out.rows, rows, return_indices=True)
+            scores[here] = replacements[there]
+        return HeldOut(held_out.rows, scores)
 
 
 def brier_score(scores: Floats, labels: Ints) -> float:
     """Smoother than the error rate, and less swayed than log loss by one hopeless row."""
-    if not len(labels):
-        return 0.0
+    return float(_brier_losses(scores, labels).sum())
+
+
+def _brier_losses(scores: Floats, labels: Ints) -> Floats:
     errors = np.exp(log_softmax(scores, fit_temperature(scores, labels)[0]))
     errors[np.arange(len(labels)), labels] -= 1
-    return float(np.square(errors).sum())
+    return np.asarray(np.square(errors).sum(axis=1))
 
 
 def sample_rows(training: Training, limit: int, rng: np.random.Generator) -> Ints:

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from fewatoms._version import __version__
-from fewatoms.cli import demo, evaluate, info, methods, predict, train
+from fewatoms.cli import add, demo, evaluate, info, methods, predict, train
 from fewatoms.cli._output import notice
 from fewatoms.errors import InputError
 
@@ -27,6 +27,7 @@ for command in (
     train.train,
     predict.predict,
     evaluate.evaluate,
+    add.add,
     info.info,
     methods.methods,
 ):

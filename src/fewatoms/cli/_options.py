@@ -55,6 +55,9 @@ def known_method(name: str) -> str:
 ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", readable=False, help="A file written by train.")
 ]
+ModelOutput = Annotated[
+    Path, typer.Option("--output", "-o", metavar="MODEL", readable=False, help="The file to write.")
+]
 DataPath = Annotated[
     Path,
     typer.Argument(
@@ -77,7 +80,8 @@ ImageShape = Annotated[
 Transductive = Annotated[
     bool,
     typer.Option(
-        "--transductive", help="Train on with these images, unlabelled, as one batch (dsrc only)."
+        "--transductive",
+        help="Also learn from these images, unlabelled, as a batch (kcrc and dsrc).",
     ),
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="For networks: cpu, cuda, mps or auto.")]

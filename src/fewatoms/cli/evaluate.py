@@ -36,8 +36,7 @@ def evaluate(
     )
     if result.n_in_training:
         notice(
-            f"Warning: {result.n_in_training} of these {result.n} were also used for training, "
-            "which flatters the accuracy."
+            f"Left out {result.n_in_training} that were used for training or are copies of those."
         )
     if result.new_classes:
         notice(f"Not in the model, and counted as wrong: {', '.join(result.new_classes)}.")

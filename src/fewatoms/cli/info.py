@@ -1,26 +1,34 @@
 """fewatoms info"""
 
 import json
+from collections import Counter
 from dataclasses import asdict
 
 from fewatoms.cli import _options as options
-from fewatoms.cli._output import print_table
+from fewatoms.cli._output import plain, print_table
 
 
 def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
     """Describe a saved model."""
-    from fewatoms.model import load
+    from fewatoms.model import METHODS, PhotoReader, assessment, load
 
     model = load(model_path)
     record = model.record
-    sizes = dict(zip(model.classes, record.class_sizes, strict=True))
+    sizes = dict(sorted(Counter(record.roster.labels.tolist()).items()))
+    pretrained = model.reader.pretrained if isinstance(model.reader, PhotoReader) else None
+    encoder = str(model.encoder)
+    if pretrained:
+        learns_more = METHODS[model.method].is_deep
+        encoder = f"{pretrained}, then {encoder}" if learns_more else str(pretrained)
     if as_json:
         facts = {
             "method": model.method,
             "params": model.params,
             "chosen": record.chosen,
             "input": asdict(model.format),
-            "encoder": str(model.encoder),
+            "encoder": encoder,
+            "encoder_licence": pretrained and pretrained.licence,
+            "estimate": asdict(model.estimate),
             "classes": model.classes,
             "class_sizes": sizes,
             "calibration": asdict(model.calibration),
@@ -33,7 +41,8 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
         [
             ("method", model.title()),
             ("input", model.format),
-            ("encoder", f"{model.encoder}, {model.head.n_features} features"),
+            ("encoder", f"{encoder}, {model.head.n_features} features"),
+            *([("encoder's licence", pretrained.licence)] if pretrained else []),
             ("trained on", f"{sum(sizes.values())} samples in {len(sizes)} classes"),
             ("calibrated on", f"{model.calibration.n_held_out} held-out samples"),
             ("holds its training samples", "yes" if model.holds_training_images else "no"),
@@ -44,7 +53,7 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
             ),
         ]
     )
-    print()
+    print("", *map(plain, assessment(model)), "", sep="\n")
     values = model.params | {name: f"{value} (auto)" for name, value in record.chosen.items()}
     print_table([("parameter", "value"), *values.items()])
     print()

@@ -29,6 +29,10 @@ def predict(
         typer.Option("--output", "-o", metavar="FILE", readable=False, help="Write here."),
     ] = None,
     transductive: options.Transductive = False,
+    sort_into: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also copy each image into its class's folder here."),
+    ] = None,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
     device: options.Device = "cpu",
@@ -43,10 +47,12 @@ def predict(
     results = model.predict(
         inputs,
         transductive=transductive,
+        sort_into=sort_into,
         split=split,
         image_shape=options.parse_image_shape(image_shape),
         device=device,
         progress=True,
+        notify=notice,
     )
     failed = [result for result in results if result.error is not None]
     for result in failed:

@@ -13,36 +13,49 @@ if TYPE_CHECKING:
     from fewatoms.model import Model
 
 
-def _known_encoder(name: str) -> str:
-    from fewatoms.model import ENCODERS
-
-    if name not in ENCODERS:
-        raise typer.BadParameter(f"{name!r} is not one of: {', '.join(ENCODERS)}.")
-    return name
-
-
 def train(
     data: options.DataPath,
-    output: Annotated[
-        Path,
-        typer.Option("--output", "-o", metavar="MODEL", readable=False, help="The file to write."),
-    ],
+    output: options.ModelOutput,
     method: options.MethodName = "auto",
     encoder: Annotated[
-        str, typer.Option(metavar="NAME", callback=_known_encoder, help="auto or pixels.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="auto, pixels, dinov2-small, dinov2-base, mobilenet, a timm name or a folder.",
+        ),
     ] = "auto",
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the method; repeatable."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")] = 0,
+    group_by: Annotated[
+        str,
+        typer.Option(
+            metavar="HOW",
+            help="Which images show one specimen: auto, none, subfolder, or a regular expression "
+            "that picks its name out of a file's name.",
+        ),
+    ] = "auto",
+    coverage: Annotated[
+        float, typer.Option(metavar="SHARE", help="How often 'plausible' holds the true class.")
+    ] = 0.9,
     image_size: Annotated[
         str | None,
         typer.Option(metavar="N|HxW", help="The working size. N keeps the images' proportions."),
     ] = None,
+    views: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N|tiles", help="Crops of a photo: 1 to 4 (default 2); tiles, tiles3 or tiles4."
+        ),
+    ] = None,
+    no_mirror: Annotated[
+        bool, typer.Option("--no-mirror", help="Mirror no view, where left and right matter.")
+    ] = False,
     contrast: Annotated[
         bool,
-        typer.Option("--contrast", help="Normalise the pixels' local contrast, for src and dpl."),
+        typer.Option("--contrast", help="Normalise the pixels' local contrast."),
     ] = False,
     grey: Annotated[bool, typer.Option("--grey", help="Ignore colour.")] = False,
     split: options.Split = None,
@@ -64,18 +77,21 @@ def train(
         encoder=encoder,
         params=dict(map(_parse_setting, settings or [])),
         seed=seed,
+        group_by=group_by,
+        coverage=coverage,
         split=split,
         vectors=vectors,
         image_shape=options.parse_image_shape(image_shape),
         image_size=sides[0] if sides and len(sides) == 1 else sides,
+        views=views,
+        mirror=not no_mirror,
         contrast=contrast,
         grey=grey,
         device=device,
         progress=True,
         notify=notice,
     )
-    model.save(output)
-    _report(model, output)
+    save_and_report(model, output)
 
 
 def _parse_setting(text: str) -> tuple[str, Any]:
@@ -89,12 +105,14 @@ def _parse_setting(text: str) -> tuple[str, Any]:
         return name.replace("-", "_"), words.get(value.lower(), value)
 
 
-def _report(model: "Model", output: Path) -> None:
+def save_and_report(model: "Model", output: Path) -> None:
+    from fewatoms.model import assessment
+
+    model.save(output)
     if chosen := model.record.chosen:
         listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
         notice(f"Chosen on held-out samples: {listed}.")
-    if not model.is_calibrated():
-        notice("No class had a sample to spare, so the confidences are not calibrated.")
     if model.holds_training_images:
         notice("This method keeps its training samples in the model: sharing it shares them.")
-    print(plain(f"Saved {output}: {model.title()}, {len(model.classes)} classes, {model.format}."))
+    saved = f"Saved {output}: {model.title()}, {len(model.classes)} classes, {model.format}."
+    print(*map(plain, [saved, *assessment(model)]), sep="\n")

@@ -1,42 +1,62 @@
 """Files in; images, labels and groups out."""
 
 from fewatoms.data._array_files import as_images
+from fewatoms.data._batch import Failures, Samples, UnreadableSamples, read_each, require_all
+from fewatoms.data._copies import SKETCH_LENGTH, content_hash, fingerprints, near_copies, sketch
 from fewatoms.data._dataset import Dataset
-from fewatoms.data._folders import IMAGE_SUFFIXES
+from fewatoms.data._decode import capture_time
+from fewatoms.data._folders import IMAGE_SUFFIXES, UNFAMILIAR_FOLDER, UNSURE_FOLDER
 from fewatoms.data._formats import (
-    Failures,
+    MAX_SIDE,
     ImageFormat,
-    Intensity,
-    Samples,
-    UnreadableSamples,
+    PhotoFormat,
     VectorFormat,
+    is_small,
     load_training_images,
-    luminance,
-    require_all,
+    typical_shape,
 )
+from fewatoms.data._groups import join_sittings, linked_groups, links_between_equals, stated_groups
+from fewatoms.data._intensity import Intensity, find_intensity, luminance
 from fewatoms.data._read import IN_MEMORY, holds_many, read_labelled, read_path, sample_array
-from fewatoms.data._splits import fingerprints, hold_out, merge_copies, testable_rows
+from fewatoms.data._splits import group_members, hold_out, testable_rows
 
 __all__ = [
     "IMAGE_SUFFIXES",
     "IN_MEMORY",
+    "MAX_SIDE",
+    "SKETCH_LENGTH",
+    "UNFAMILIAR_FOLDER",
+    "UNSURE_FOLDER",
     "Dataset",
     "Failures",
     "ImageFormat",
     "Intensity",
+    "PhotoFormat",
     "Samples",
     "UnreadableSamples",
     "VectorFormat",
     "as_images",
+    "capture_time",
+    "content_hash",
+    "find_intensity",
     "fingerprints",
+    "group_members",
     "hold_out",
     "holds_many",
+    "is_small",
+    "join_sittings",
+    "linked_groups",
+    "links_between_equals",
     "load_training_images",
     "luminance",
-    "merge_copies",
+    "near_copies",
+    "read_each",
     "read_labelled",
     "read_path",
     "require_all",
     "sample_array",
+    "sketch",
+    "stated_groups",
     "testable_rows",
+    "typical_shape",
 ]

@@ -1,8 +1,10 @@
 """What every reader returns."""
 
+import os
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ class Dataset:
     names: Array  # a path, or ``file.npz[3]``
     labels: Array | None = None  # text
     groups: Array | None = None
+    subfolders: Array | None = None  # the folder just below a file's class, or ""
     parts: Array | None = None  # "train", "val" or "test"
     part: str | None = None  # the one that was selected
     left_out: tuple[str, ...] = ()  # other parts, and folders with no images
@@ -53,9 +56,19 @@ class Dataset:
         return replace(self.take(chosen), part=part, left_out=(*self.left_out, *others))
 
     def take(self, chosen: Bools) -> "Dataset":
-        columns = ("samples", "names", "labels", "groups", "parts")
+        columns = ("samples", "names", "labels", "groups", "subfolders", "parts")
         present = {name: getattr(self, name) for name in columns}
         return replace(self, **{n: v[chosen] for n, v in present.items() if v is not None})
+
+    def short_names(self) -> Array:
+        """Names that say nothing of the folders above the source."""
+
+        def shorten(sample: Any, name: str) -> str:
+            path = Path(sample if isinstance(sample, str | os.PathLike) else name)
+            is_inside = path.is_relative_to(self.source)
+            return path.relative_to(self.source).as_posix() if is_inside else path.name
+
+        return np.array(list(map(shorten, self.samples, self.names)))
 
     def require_labels(self) -> Array:
         if self.label_doubt:

@@ -1,9 +1,11 @@
 """One image, from a file, Pillow or an array, as upright (height, width, channels) values."""
 
+import calendar
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -29,21 +31,33 @@ _UPRIGHT = {
 }
 
 
-class Header(NamedTuple):
-    """What is known of an image without decoding it."""
-
-    height: int
-    width: int
-    is_wide: bool  # more than 8 bits a value
-
-
-def read_header(source: ImageSource) -> Header:
+def read_shape(source: ImageSource) -> tuple[int, int]:
+    """(height, width), without decoding."""
     if isinstance(source, np.ndarray):
-        values = _from_array(source)
-        return Header(values.shape[0], values.shape[1], values.dtype != np.uint8)
+        height, width, _ = _from_array(source).shape
+        return height, width
     with _opened(source) as image:
-        width, height = image.size[::-1] if _orientation(image)[0] else image.size
-        return Header(height, width, image.mode in _WIDE_MODES)
+        return image.size if _orientation(image)[0] else image.size[::-1]
+
+
+def is_wide(source: ImageSource) -> bool:
+    """Whether it has more than 8 bits a value."""
+    if isinstance(source, np.ndarray):
+        return source.dtype not in (np.uint8, bool)
+    with _opened(source) as image:
+        return image.mode in _WIDE_MODES
+
+
+def capture_time(source: ImageSource) -> int:
+    """When the camera says that it took the photo, in seconds. 0 if it does not say."""
+    if isinstance(source, np.ndarray):
+        return 0
+    try:
+        with _opened(source) as image:
+            text = _exif(image).get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
+        return calendar.timegm(time.strptime(text[:19], "%Y:%m:%d %H:%M:%S"))
+    except (KeyError, TypeError, ValueError):
+        return 0
 
 
 def decode(source: ImageSource, min_side: int | None = None) -> Array:
@@ -89,7 +103,11 @@ def _orientation(image: Image.Image) -> tuple[bool, int, int]:
     # Pillow turns a TIFF upright by itself.
     if image.format == "TIFF":
         return False, 1, 1
-    return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1), (False, 1, 1))
+    return _UPRIGHT.get(_exif(image).get(ExifTags.Base.Orientation, 1), (False, 1, 1))
+
+
+def _exif(image: Image.Image) -> Image.Exif:
+    return Image.Image.getexif(image)  # PNG's own method would decode the whole file to look.
 
 
 def _from_array(values: Array) -> Array:

@@ -15,11 +15,18 @@ IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
     | {".pgm", ".ppm", ".pbm", ".pnm", ".avif", ".heic", ".heif"}
 )
+# Where ``predict --sort-into`` puts the photos that it gives no class.
+UNSURE_FOLDER, UNFAMILIAR_FOLDER = "_unsure", "_unfamiliar"
 
 
-def read_folder(folder: Path) -> Dataset:
-    """Every image below ``folder``. One that lies in no class's subfolder has the label ""."""
-    entries = list(_walk(folder, ancestors=frozenset()))
+def read_folder(folder: Path, skip: tuple[str, ...] = (), classes: tuple[str, ...] = ()) -> Dataset:
+    """Every image below ``folder``. One that lies in no class's subfolder has the label "".
+
+    Folders named in ``skip`` are left out. One named in ``classes`` is never taken for a wrapper.
+    """
+    found = [(path, is_folder, path.relative_to(folder)) for path, is_folder in _walk(folder)]
+    entries = [(path, is_folder) for path, is_folder, at in found if set(at.parts).isdisjoint(skip)]
+    skipped = [str(at) for _, _, at in found if at.name in skip]
     paths = [path for path, is_folder in entries if not is_folder]
     if not paths:
         raise InputError(f"{folder} holds no image files (.jpg, .png, .tif and the like).")
@@ -27,11 +34,11 @@ def read_folder(folder: Path) -> Dataset:
     in_use = {trail[:depth] for trail in set(trails) for depth in range(len(trail) + 1)}
     folders = [path.relative_to(folder).parts for path, is_folder in entries if is_folder]
     empty = [trail for trail in folders if trail not in in_use and trail[:-1] in in_use]
-    while _is_wrapped(trails):
+    while _is_wrapped(trails) and as_text(trails[0])[0] not in classes:
         trails = [trail[1:] for trail in trails]
 
     if not _is_split(trails) and all(len(trail) > 1 and part_name(trail[1]) for trail in trails):
-        trails = [(trail[1], trail[0]) for trail in trails]  # class/train/, class/test/
+        trails = [(trail[1], trail[0], *trail[2:]) for trail in trails]  # class/train/, class/test/
     parts = None
     if _is_split(trails):
         parts = np.array([(part_name(trail[0]) or trail[0]) if trail else "." for trail in trails])
@@ -44,9 +51,10 @@ def read_folder(folder: Path) -> Dataset:
         samples=np.array(paths, dtype=object),
         names=np.array([str(path) for path in paths]),
         labels=as_text([trail[0] if trail else "" for trail in trails]),
+        subfolders=as_text([trail[1] if len(trail) > 1 else "" for trail in trails]),
         parts=parts,
         label_doubt=_doubt(folder, min(doubtful)) if doubtful and parts is None else None,
-        left_out=tuple(f"{Path(*trail)} (no images)" for trail in empty),
+        left_out=(*skipped, *(f"{Path(*trail)} (no images)" for trail in empty)),
     )
 
 
@@ -72,7 +80,7 @@ def _is_split(trails: list[Trail]) -> bool:
     return len(in_parts) == len(trails) or n_parts > 1 or (holds_classes and not n_others)
 
 
-def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[tuple[Path, bool]]:
+def _walk(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[tuple[Path, bool]]:
     """Images and folders in order, each with whether it is a folder."""
     ancestors |= {folder.resolve()}
     for entry in sorted(folder.iterdir()):

@@ -2,45 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from fewatoms._arrays import Array, Floats
-from fewatoms._progress import track
-from fewatoms._threads import blocks, parallel_map
-from fewatoms.data._decode import decode, read_header
+from fewatoms.data._batch import Failures, Samples, read_each, require_all
+from fewatoms.data._decode import read_shape
+from fewatoms.data._intensity import Intensity, find_intensity, luminance, opaque_values
 from fewatoms.errors import InputError
-
-Samples = Sequence[Any] | Array
-Failures = dict[int, str]
-Result = TypeVar("Result")
 
 MAX_SIDE = 1024
 _SMALL_SIDE, _PHOTO_SIDE = 64, 32
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Ordinary files decode whole, so that a file and its array give the same result.
 _MIN_DRAFT_SIDE = 384
-
-
-class UnreadableSamples(InputError):
-    """Every sample that could not be read, so that one run finds them all."""
-
-    def __init__(self, failures: Failures, name_of: Callable[[int], object]) -> None:
-        self.failures = failures
-        lines = [f"  {name_of(index)}: {cause}" for index, cause in failures.items()]
-        heading = f"Cannot read {len(lines)} of the inputs. Mend or remove:"
-        super().__init__("\n".join([heading, *lines]))
-
-
-def require_all(samples: Samples, failures: Failures) -> None:
-    def name_of(index: int) -> object:
-        sample = samples[index]
-        return f"sample {index}" if isinstance(sample, np.ndarray | Image.Image) else sample
-
-    if failures:
-        raise UnreadableSamples(failures, name_of)
 
 
 @dataclass(frozen=True)
@@ -72,15 +48,6 @@ class VectorFormat:
 
 
 @dataclass(frozen=True)
-class Intensity:
-    """The values that are black and white in the training set's wide (not 8-bit) images."""
-
-    is_float: bool
-    black: float
-    white: float
-
-
-@dataclass(frozen=True)
 class ImageFormat:
     """Images squeezed to one size, as float32 with 0 for black and 1 for white."""
 
@@ -107,53 +74,70 @@ class ImageFormat:
 
     def is_one_image(self, array: Array) -> bool:
         """Whether three axes are one image with channels, and not a stack of grey ones."""
-        if array.ndim != 3:
+        if not _ends_in_channels(array, self.channels):
             return False
-        if array.shape[0] == self.channels == 3 and array.shape[2] > 4:
-            raise InputError(
-                f"An array of shape {array.shape} could be three grey images or one with its "
-                "channels first. Put the channels last, or pass a list of images."
-            )
         is_strip = array.shape[1] / array.shape[2] > 1.5 * self.height / self.width
-        return array.shape[2] <= 4 and (is_strip or self.channels == 3)
+        return bool(is_strip or self.channels == 3)
 
     def _conform(self, sample: Any) -> Array:
-        values = decode(sample, max(_MIN_DRAFT_SIDE, 2 * self.height, 2 * self.width))
-        black, white = self._range_of(values)
-        if values.shape[2] in (2, 4):
-            opacity = np.clip(values[..., -1:] / np.float32(white), 0, 1)
-            values = values[..., :-1] * opacity + white * (1 - opacity)
+        min_side = max(_MIN_DRAFT_SIDE, 2 * self.height, 2 * self.width)
+        values, black, white = opaque_values(sample, min_side, self.intensity)
         if values.shape[:2] != (self.height, self.width):
-            planes = [self._resize(plane) for plane in np.moveaxis(values, 2, 0)]
-            values = np.stack(planes, axis=2)
+            values = resize(values, self.height, self.width)
         image = (values.astype(np.float32) - black) / (white - black)
         return luminance(image) if self.channels == 1 else image
 
-    def _resize(self, plane: Array) -> Array:
-        image = Image.fromarray(plane.astype(np.float32))
-        return np.asarray(image.resize((self.width, self.height), Image.Resampling.BILINEAR))
 
-    def _range_of(self, values: Array) -> tuple[float, float]:
-        if values.dtype == np.uint8:
-            return 0, 255
-        is_float = values.dtype.kind == "f"
-        if self.intensity and self.intensity.is_float == is_float:
-            return self.intensity.black, self.intensity.white
-        # Training saw no image of this type, so only convention can give its range.
-        peak = values.max()
-        if is_float and peak < 2:
-            return 0, 1
-        is_16_bit = values.dtype.kind == "u" and values.itemsize == 2
-        return 0, 65535 if is_16_bit or peak >= 512 else 255
+@dataclass(frozen=True)
+class PhotoFormat:
+    """Images in their own proportions, for a pretrained encoder, which does the resizing."""
+
+    min_side: int  # a photo is reduced by a whole factor, to no less than this
+    grey: bool
+    intensity: Intensity | None
+
+    def __str__(self) -> str:
+        return "photos, seen in grey" if self.grey else "photos"
+
+    def is_one_image(self, array: Array) -> bool:
+        return _ends_in_channels(array, 3)
+
+    def read(self, sample: Any) -> Floats:
+        """(height, width, 3) float32, with 0 for black and 1 for white."""
+        values, black, white = opaque_values(sample, self.min_side, self.intensity)
+        if (factor := min(values.shape[:2]) // self.min_side) > 1:
+            kind = np.uint8 if values.dtype == np.uint8 else np.float32
+            planes = (Image.fromarray(plane.astype(kind)) for plane in np.moveaxis(values, 2, 0))
+            values = np.dstack([np.asarray(plane.reduce(factor)) for plane in planes])
+        image = (values.astype(np.float32, order="C") - black) / (white - black)
+        image = luminance(image) if self.grey else image
+        return image if image.shape[2] == 3 else image.repeat(3, axis=2)
 
 
-def luminance(images: Floats) -> Floats:
-    """The last axis, red, green and blue or grey already, as one grey channel."""
-    if images.shape[-1] == 1:
-        return images
-    # Written around green, so that three equal channels give exactly that value.
-    green = images[..., 1:2]
-    return green + ((images - green) @ _LUMA)[..., None]
+def _ends_in_channels(array: Array, channels: int) -> bool:
+    if array.ndim == 3 and array.shape[0] == channels == 3 and array.shape[2] > 4:
+        raise InputError(
+            f"An array of shape {array.shape} could be three grey images or one with its "
+            "channels first. Put the channels last, or pass a list of images."
+        )
+    return array.ndim == 3 and array.shape[2] <= 4
+
+
+def resize(image: Array, height: int, width: int) -> Floats:
+    planes = (Image.fromarray(plane.astype(np.float32)) for plane in np.moveaxis(image, 2, 0))
+    resized = (plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes)
+    return np.dstack(list(map(np.asarray, resized)))
+
+
+def typical_shape(samples: Samples) -> Array:
+    """The median (height, width) of the images that can be read."""
+    shapes, _ = read_each(lambda index: read_shape(samples[index]), len(samples))
+    return np.asarray(np.median(list(shapes.values()) or [(1, 1)], axis=0))
+
+
+def is_small(shape: Array) -> bool:
+    """Whether images of this shape are like digits or cropped faces, and not photos."""
+    return bool(shape.prod() <= _SMALL_SIDE**2)
 
 
 def load_training_images(
@@ -168,11 +152,8 @@ def load_training_images(
     ``size`` is (height, width), or one number: the side of a square whose area to take, at the
     images' median proportions. With None, small images keep their size and photos are reduced.
     """
-    surveys, failures = _each(_survey, samples, progress=False)
-    shapes = [shape for shape, _ in surveys.values()] or [(1, 1)]
-    height, width = _working_size(np.array(shapes), size)
-    intensity = _shared_intensity([found for _, found in surveys.values() if found])
-    image_format = ImageFormat(height, width, 3 if colour else 1, intensity)
+    height, width = _working_size(typical_shape(samples), size)
+    image_format = ImageFormat(height, width, 3 if colour else 1, find_intensity(samples))
     images, failures = image_format.load(samples, progress)
     require_all(samples, failures)
     if len(images) > 1 and (images == images[0]).all():
@@ -185,32 +166,9 @@ def load_training_images(
     return image_format, images
 
 
-def _survey(sample: Any) -> tuple[tuple[int, int], Intensity | None]:
-    height, width, is_wide = read_header(sample)
-    if not is_wide:
-        return (height, width), None
-    values = decode(sample)
-    found = Intensity(values.dtype.kind == "f", float(values.min()), float(values.max()))
-    return (height, width), found
-
-
-def _shared_intensity(found: list[Intensity]) -> Intensity | None:
-    if not found:
-        return None
-    is_float = 2 * sum(each.is_float for each in found) > len(found)
-    lowest = min(each.black for each in found if each.is_float == is_float)
-    highest = max(each.white for each in found if each.is_float == is_float)
-    # Full scale for the fewest bits that hold the data: 12-bit values in a 16-bit file get 4095.
-    white = 1 if is_float and highest < 2 else max(2 ** int(highest).bit_length() - 1, 255)
-    if lowest < -0.05 * abs(highest):  # Signed data, and not just a resampler's overshoot.
-        return Intensity(is_float, lowest, max(highest, 0.0))
-    return Intensity(is_float, 0.0, float(white))
-
-
-def _working_size(shapes: Array, size: int | Sequence[int] | None) -> tuple[int, int]:
-    typical = np.median(shapes, axis=0)
+def _working_size(typical: Array, size: int | Sequence[int] | None) -> tuple[int, int]:
     if size is None:
-        size = typical.astype(int).tolist() if typical.prod() <= _SMALL_SIDE**2 else _PHOTO_SIDE
+        size = typical.astype(int).tolist() if is_small(typical) else _PHOTO_SIDE
     sides = np.asarray(size)
     if sides.dtype.kind not in "iu" or sides.shape not in ((), (2,)) or (sides < 1).any():
         raise InputError(f"image_size must be a positive whole number or two, not {size!r}.")
@@ -231,26 +189,7 @@ def _load_each(
     def load(index: int) -> None:
         loaded[index] = conform(samples[index])
 
-    in_memory = isinstance(samples, np.ndarray) or all(isinstance(s, np.ndarray) for s in samples)
-    _, failures = _each(load, range(len(samples)), progress, threaded=not in_memory)
-    return loaded, failures
-
-
-def _each(
-    read: Callable[[Any], Result], samples: Samples, progress: bool | None, threaded: bool = False
-) -> tuple[dict[int, Result], Failures]:
-    results: dict[int, Result] = {}
-    failures: Failures = {}
-
-    def attempt(index: int) -> None:
-        try:
-            results[index] = read(samples[index])
-        except InputError as error:
-            failures[index] = str(error)
-
     # Decoding releases the GIL. Work on small arrays does not, and threads would slow it.
-    chunks = blocks(len(samples), 64)
-    for chunk in track(chunks, len(chunks), "Reading images", progress if threaded else False):
-        indices = range(chunk.start, chunk.stop)
-        parallel_map(attempt, indices) if threaded else list(map(attempt, indices))
-    return results, dict(sorted(failures.items()))
+    in_memory = isinstance(samples, np.ndarray) and samples.dtype != object
+    _, failures = read_each(load, len(samples), None if in_memory else "Reading images", progress)
+    return loaded, failures

@@ -10,7 +10,7 @@ from PIL import Image
 from fewatoms._arrays import Array
 from fewatoms.data._array_files import Shape, as_images, from_arrays, read_mat, read_npz
 from fewatoms.data._dataset import Dataset
-from fewatoms.data._folders import read_folder
+from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER, read_folder
 from fewatoms.errors import InputError
 
 IN_MEMORY = "input"
@@ -25,10 +25,12 @@ def read_labelled(
     split: str | None = None,
     vectors: bool = False,
     image_shape: Shape | None = None,
+    classes: tuple[str, ...] = (),
 ) -> Dataset:
     """A folder, ``.npz`` or ``.mat``, or samples in memory with their labels.
 
     Of data that carries a split, this is the part named by ``split``, or else ``usual_part``.
+    ``classes`` are those that a model already knows.
     """
     if not isinstance(data, str | os.PathLike):
         if labels is None:
@@ -40,7 +42,10 @@ def read_labelled(
     elif Path(data).exists() and not holds_many(Path(data)):
         raise InputError(f"{data} is not a folder of classes, an .npz file or a .mat file.")
     else:
-        dataset = read_path(Path(data), vectors=vectors, image_shape=image_shape)
+        unsorted = (UNSURE_FOLDER, UNFAMILIAR_FOLDER)
+        dataset = read_path(
+            Path(data), vectors=vectors, image_shape=image_shape, skip=unsorted, classes=classes
+        )
     if split or dataset.parts is not None:
         dataset = dataset.select(split or usual_part)
     if (unlabelled := dataset.require_labels() == "").any():
@@ -54,13 +59,19 @@ def read_labelled(
     return dataset
 
 
-def read_path(path: Path, *, vectors: bool = False, image_shape: Shape | None = None) -> Dataset:
+def read_path(
+    path: Path,
+    *,
+    vectors: bool = False,
+    image_shape: Shape | None = None,
+    **folder_options: tuple[str, ...],
+) -> Dataset:
     """A folder, ``.npz`` or ``.mat``. Labels are not needed."""
     if vectors and image_shape:
         raise InputError("Give --vectors or --image-shape, not both.")
     try:
         if path.is_dir():
-            return read_folder(path)
+            return read_folder(path, **folder_options)
         path.stat()
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error

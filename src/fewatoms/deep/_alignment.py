@@ -36,9 +36,7 @@ def augmentation_strength(
 
     def loss(images: Floats) -> float:
         flat = training._replace(samples=images.reshape(len(images), -1))
-        scores = leave_group_out(
-            residual_head(flat, 0.05, False, rng), training.groups, rows
-        ).scores
+        scores = leave_group_out(residual_head(flat, 0.05, False), training.groups, rows).scores
         return _PRIOR_LOSS + brier_score(scores, training.labels[rows])
 
     return round(float(np.clip(_NEUTRAL * loss(sharp) / loss(blurred), _WEAKEST, _STRONGEST)), 2)

@@ -12,6 +12,7 @@ from fewatoms.classifiers import Classifier
 from fewatoms.classifiers._params import BOOLEAN, RandomState, check_params
 from fewatoms.data import (
     ImageFormat,
+    Samples,
     VectorFormat,
     load_training_images,
     require_all,
@@ -44,24 +45,36 @@ class DeepClassifier(Classifier):
         """The vectors that the frozen encoder hands to the classifier."""
         return self._vectors(X)
 
-    def _read_training(self, X: Any, y: ArrayLike) -> tuple[Floats, Array]:
+    def check_params(self) -> None:
+        super().check_params()
         check_params(self.get_params(), {"grey": BOOLEAN, "verbose": BOOLEAN.otherwise(None)})
+
+    def load_images(self, samples: Samples) -> tuple[ImageFormat, Floats]:
+        """Training images in the form that this method works on."""
+        return load_training_images(
+            samples, self.image_size, colour=self._sees_colour(), progress=self.verbose
+        )
+
+    def _read_training(self, X: Any, y: ArrayLike) -> tuple[Floats, Array]:
         if not _holds_images(X):
             vectors, targets = super()._read_training(X, y)
             self.format_ = VectorFormat(vectors.shape[1])
             return vectors, targets
         samples, targets = sample_array(X), column_or_1d(y, warn=True)
         check_consistent_length(samples, targets)
-        self.format_, images = load_training_images(
-            samples, self.image_size, colour=self._sees_colour(), progress=self.verbose
-        )
+        self.format_, images = self.load_images(samples)
         return images, targets
 
     def _read(self, X: Any) -> Floats:
         if isinstance(self.format_, VectorFormat):
             return super()._read(X)
         samples = sample_array(X) if _holds_images(X) else None
-        if samples is None or not len(samples) or self.format_.is_one_image(samples):
+        is_list = isinstance(X, list | tuple)
+        if (
+            samples is None
+            or not len(samples)
+            or (not is_list and self.format_.is_one_image(samples))
+        ):
             raise InputError(
                 "This estimator was fitted on images, so it needs an (n, height, width) or colour "
                 "array or a list of images. For a single image, pass [image]."

@@ -16,7 +16,7 @@ from fewatoms.classifiers._params import (
     RandomState,
     one_of,
 )
-from fewatoms.classifiers._src import held_out_atoms, residual_head
+from fewatoms.classifiers._src import held_out_atoms, tuned_head
 from fewatoms.deep._base import DeepClassifier, ImageSize
 from fewatoms.deep._dsrc_network import DSRCNetwork
 from fewatoms.deep._dsrc_presets import PRESETS, Preset
@@ -149,14 +149,14 @@ class DSRC(DeepClassifier):
         self.encoder_, self.decoder_ = network.frozen()
         if preset.recipe:
             self.encoder_, head = choose_readout(
-                self.encoder_, training, self.alpha, self.detail_share, self._rng()
+                self.encoder_, training, self.alpha, self.detail_share, self._tuner
             )
             self.detail_share_ = self.encoder_.detail_share
             self.alpha_ = head.alpha
             return head
         # Their alpha is for raw embeddings, and the head codes unit-length ones.
         embedded = training._replace(samples=self._encode(training.samples))
-        return residual_head(embedded, "auto", False, self._rng())
+        return tuned_head(embedded, "auto", False, self._tuner)
 
     def _held_out(self, training: Training) -> HeldOut:
         # The network saw these rows, but not their labels, so it needs no refit.

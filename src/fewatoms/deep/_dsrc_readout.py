@@ -4,12 +4,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Literal
 
-import numpy as np
-
 from fewatoms._arrays import Floats
 from fewatoms.classifiers import HeldOut, Training
-from fewatoms.classifiers._src import residual_head
-from fewatoms.classifiers._tuning import best_on_path, leave_group_out, sample_rows
+from fewatoms.classifiers._src import residual_head, tuned_head
+from fewatoms.classifiers._tuning import Tuner, leave_group_out, sample_rows
 from fewatoms.encoders import CONTRAST_RADIUS, NetworkEncoder, PixelEncoder, Whitening
 from fewatoms.scoring import ResidualHead
 
@@ -28,7 +26,7 @@ def choose_readout(
     training: Training,
     alpha: float | Literal["auto"],
     detail_share: float | Literal["auto"],
-    rng: np.random.Generator,
+    tuner: Tuner,
 ) -> tuple[NetworkEncoder, ResidualHead]:
     """Choose by leave-one-out how much pixel detail joins the embedding, and the codes' signs.
 
@@ -36,7 +34,7 @@ def choose_readout(
     """
     embeddings = encoder.embed(training.samples)
     encoder = replace(whitened(encoder, embeddings), detail=PixelEncoder(CONTRAST_RADIUS))
-    rows = sample_rows(training, _TRIAL_ROWS, rng)
+    rows = sample_rows(training, _TRIAL_ROWS, tuner.rng)
 
     def vectors(share: float) -> Training:
         finished = replace(encoder, detail_share=share).finish(embeddings, training.samples)
@@ -44,11 +42,11 @@ def choose_readout(
 
     @cache
     def held_out(share: float, positive: bool) -> HeldOut:
-        head = residual_head(vectors(share), _TRIAL_ALPHA, positive, rng)
+        head = residual_head(vectors(share), _TRIAL_ALPHA, positive)
         return leave_group_out(head, training.groups, rows)
 
     if detail_share == "auto":
-        detail_share = best_on_path(_DETAIL_SHARES, lambda s: held_out(s, True), training.labels)
+        detail_share = tuner.best_on_path(_DETAIL_SHARES, lambda s: held_out(s, True))
     share = float(detail_share)
-    positive = best_on_path((True, False), lambda sign: held_out(share, sign), training.labels)
-    return replace(encoder, detail_share=share), residual_head(vectors(share), alpha, positive, rng)
+    positive = tuner.best_on_path((True, False), lambda sign: held_out(share, sign))
+    return replace(encoder, detail_share=share), tuned_head(vectors(share), alpha, positive, tuner)

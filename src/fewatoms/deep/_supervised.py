@@ -11,7 +11,7 @@ from torch.nn import functional
 from fewatoms._arrays import Ints
 from fewatoms.classifiers import Training
 from fewatoms.classifiers._params import COUNT, NON_NEGATIVE, POSITIVE, RandomState
-from fewatoms.classifiers._src import residual_head
+from fewatoms.classifiers._src import tuned_head
 from fewatoms.deep._alignment import augmentation_strength
 from fewatoms.deep._architectures import dense_encoder, supervised_encoder
 from fewatoms.deep._augment import Augmentation
@@ -106,7 +106,7 @@ class SupervisedDSRC(DeepClassifier):
             edges = EdgeEncoder.fit(training.samples)
             self.encoder_ = replace(self.encoder_, detail=edges, detail_share=_EDGE_SHARE)
         embedded = training._replace(samples=self._encode(training.samples))
-        return residual_head(embedded, self.alpha, True, self._rng())
+        return tuned_head(embedded, self.alpha, True, self._tuner)
 
 
 class _ClassBatches:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewatoms._arrays import Floats, Ints
-from fewatoms.scoring import DEFAULT_TEMPERATURE, fit_temperature, log_softmax
+from fewatoms._arrays import Bools, Floats, Ints
+from fewatoms.scoring import fit_temperature, log_softmax
 
-_MISSED_SHARE = 0.10
+DEFAULT_COVERAGE = 0.9
 _UNFAMILIAR_SHARE = 0.05
 
 
@@ -16,7 +16,8 @@ _UNFAMILIAR_SHARE = 0.05
 class Calibration:
     n_held_out: int
     temperature: float
-    min_probability: float  # of a plausible class
+    coverage: float
+    min_probabilities: tuple[float, ...]  # for each class, to be plausible
     min_familiarity: float
 
     def __post_init__(self) -> None:
@@ -24,29 +25,36 @@ class Calibration:
             raise ValueError("the temperature must be positive")
 
     @classmethod
-    def fit(cls, scores: Floats, labels: Ints) -> "Calibration":
+    def fit(cls, scores: Floats, labels: Ints, coverage: float) -> "Calibration":
+        """A class with too few rows for a floor of its own takes that of all the rows."""
         temperature, _ = fit_temperature(scores, labels)
         of_true_class = np.exp(log_softmax(scores, temperature))[np.arange(len(labels)), labels]
-        return cls(
-            n_held_out=len(labels),
-            temperature=temperature,
-            min_probability=_conformal_floor(of_true_class, _MISSED_SHARE),
-            min_familiarity=_conformal_floor(familiarity(scores), _UNFAMILIAR_SHARE),
+        shared = _conformal_floor(of_true_class, 1 - coverage, 0.0)
+        floors = (
+            _conformal_floor(of_true_class[labels == c], 1 - coverage, shared)
+            for c in range(scores.shape[1])
         )
+        least_familiar = _conformal_floor(familiarity(scores), _UNFAMILIAR_SHARE, 0.0)
+        return cls(len(labels), temperature, coverage, tuple(floors), least_familiar)
+
+    def withdrawn(self) -> "Calibration":
+        """As with no held-out scores: it rules nothing out."""
+        nothing = np.empty((0, len(self.min_probabilities)))
+        return self.fit(nothing, np.empty(0, int), self.coverage)
 
     def probabilities(self, scores: Floats) -> Floats:
         return np.exp(log_softmax(scores, self.temperature))
 
-
-UNCALIBRATED = Calibration(0, DEFAULT_TEMPERATURE, min_probability=0.0, min_familiarity=0.0)
+    def is_unfamiliar(self, scores: Floats) -> Bools:
+        return familiarity(scores) < self.min_familiarity
 
 
 def familiarity(scores: Floats) -> Floats:
-    """The share of each vector's energy that its best class rebuilds."""
+    """How well the best class explains each vector, from 0 to 1."""
     return np.asarray(np.clip(1 + scores.max(axis=1), 0, 1))
 
 
-def _conformal_floor(values: Floats, share: float) -> float:
-    """A new value falls below this at most ``share`` of the time. 0 if there are too few to say."""
-    rank = math.floor(share * (len(values) + 1))
-    return float(np.sort(values)[rank - 1]) if rank else 0.0
+def _conformal_floor(values: Floats, share: float, if_too_few: float) -> float:
+    """A new value falls below this at most ``share`` of the time."""
+    rank = min(math.floor(round(share * (len(values) + 1), 9)), len(values))
+    return float(np.sort(values)[rank - 1]) if rank else if_too_few

@@ -26,7 +26,7 @@ class Evaluation:
     per_class: dict[str, ClassResult]
     new_classes: list[str]  # in the data, not in the model
     missing_classes: list[str]  # in the model, not in the data
-    n_in_training: int  # identical to a training sample, which flatters the accuracy
+    n_in_training: int  # training samples and their copies, which are left out of every figure
     method: str
     preset: str | None
     transductive: bool
@@ -51,7 +51,7 @@ def compare_labels(
         accuracy=float(right.mean()),
         balanced_accuracy=float(np.mean([result.accuracy for result in per_class.values()])),
         n=len(truth),
-        interval=_wilson_interval(int(right.sum()), len(truth)),
+        interval=wilson_interval(float(right.mean()), len(truth)),
         per_class=per_class,
         new_classes=sorted(per_class.keys() - set(classes)),
         missing_classes=sorted(set(classes) - per_class.keys()),
@@ -62,7 +62,8 @@ def compare_labels(
     )
 
 
-def _wilson_interval(successes: int, n: int, z: float = 1.959964) -> tuple[float, float]:
+def wilson_interval(share: float, n: float, z: float = 1.959964) -> tuple[float, float]:
+    successes = share * n
     centre = (successes + z * z / 2) / (n + z * z)
     margin = z / (n + z * z) * math.sqrt(successes * (n - successes) / n + z * z / 4)
     return max(centre - margin, 0.0), min(centre + margin, 1.0)

@@ -1,4 +1,4 @@
-"""The model file: a zip of a JSON manifest and its arrays as safetensors.
+"""The model file: a zip of a JSON manifest, its arrays as safetensors, and any encoder as ONNX.
 
 The manifest is the model's tree of dataclasses, each tagged with its ``kind``. Reading builds
 only the kinds that the caller lists, so a file can name no code.
@@ -14,23 +14,25 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from fewatoms._arrays import Array
 from fewatoms._atomic import atomic_write
 from fewatoms._version import __version__
 from fewatoms.errors import InputError
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2**32
-_MANIFEST, _ARRAYS = "manifest.json", "arrays.safetensors"
+_MANIFEST, _ARRAYS, _GRAPH = "manifest.json", "arrays.safetensors", "encoder.onnx"
+_Stored = dict[str, Any]  # arrays by their place in the manifest, and the graph
 
 
 def write_model(model: object, path: Path) -> None:
-    arrays: dict[str, Array] = {}
+    arrays: _Stored = {}
     manifest = {"format": "fewatoms", "format_version": FORMAT_VERSION}
     manifest |= {"library_version": __version__, "model": _flatten(model, "model", arrays)}
+    graph = {_GRAPH: arrays.pop(_GRAPH)} if _GRAPH in arrays else {}
     members = {
         _MANIFEST: json.dumps(manifest, indent=1, allow_nan=False).encode(),
         _ARRAYS: safetensors.numpy.save(arrays),
+        **graph,
     }
     if (size := sum(map(len, members.values()))) > MAX_UNPACKED_BYTES:
         raise InputError(_too_large(path, size) + " Train with a smaller --image-size, or dpl.")
@@ -51,7 +53,9 @@ def read_model(path: Path, kinds: Mapping[str, type]) -> Any:
                     f"{path} has format {manifest['format_version']}, and fewatoms {__version__} "
                     f"reads up to format {FORMAT_VERSION}. Upgrade fewatoms."
                 )
-            arrays = safetensors.numpy.load(archive.read(_ARRAYS))
+            arrays: _Stored = safetensors.numpy.load(archive.read(_ARRAYS))
+            if _GRAPH in archive.namelist():
+                arrays[_GRAPH] = archive.read(_GRAPH)
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -75,7 +79,12 @@ def _damaged(path: Path, error: Exception) -> InputError:
     )
 
 
-def _flatten(value: Any, place: str, arrays: dict[str, Array]) -> Any:
+def _flatten(value: Any, place: str, arrays: _Stored) -> Any:
+    if isinstance(value, bytes):
+        arrays[_GRAPH] = value
+        return {"kind": "graph"}
+    if isinstance(value, np.ndarray) and value.dtype.kind == "U":
+        return {"kind": "text", "values": value.tolist()}
     if isinstance(value, np.ndarray):
         arrays[place] = np.ascontiguousarray(value)  # safetensors scrambles any other order.
         return {"kind": "array", "name": place}
@@ -89,11 +98,15 @@ def _flatten(value: Any, place: str, arrays: dict[str, Array]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _rebuild(value: Any, arrays: Mapping[str, Array], kinds: Mapping[str, type]) -> Any:
+def _rebuild(value: Any, arrays: _Stored, kinds: Mapping[str, type]) -> Any:
     if isinstance(value, list):
         return tuple(_rebuild(item, arrays, kinds) for item in value)
     if not isinstance(value, dict):
         return value
+    if value.get("kind") == "graph":
+        return arrays[_GRAPH]
+    if value.get("kind") == "text":
+        return np.array(value["values"], dtype=str)
     if value.get("kind") == "array":
         if not np.isfinite(array := arrays[value["name"]]).all():
             raise ValueError(f"{value['name']} is not finite")

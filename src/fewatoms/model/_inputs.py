@@ -13,25 +13,24 @@ from fewatoms.data import (
     IN_MEMORY,
     Dataset,
     Failures,
-    ImageFormat,
     UnreadableSamples,
     VectorFormat,
     as_images,
     holds_many,
+    read_labelled,
     read_path,
     sample_array,
 )
 from fewatoms.errors import InputError
 from fewatoms.model._prediction import Prediction
-
-Format = ImageFormat | VectorFormat
+from fewatoms.model._reader import Format
 
 
 def read_inputs(
     inputs: Any, form: Format, image_shape: tuple[int, ...] | None, split: str | None
 ) -> Iterator[Dataset | Prediction]:
     """In order: data sets, and an error row for each folder or array file that cannot be read."""
-    vectors = reads_as_vectors(form, image_shape)
+    vectors = _reads_as_vectors(form, image_shape)
     if not isinstance(inputs, str | os.PathLike | Image.Image) and hasattr(inputs, "__array__"):
         inputs = _as_batch(as_images(IN_MEMORY, np.asarray(inputs), image_shape), form)
     items: Any = [inputs] if isinstance(inputs, str | os.PathLike | Image.Image) else inputs
@@ -46,20 +45,36 @@ def read_inputs(
         for _, path in run:
             try:
                 dataset = read_path(Path(path), vectors=vectors, image_shape=image_shape)
-                yield require_form(dataset.select(split or "all"), form)
+                yield _require_form(dataset.select(split or "all"), form)
             except InputError as error:
                 yield Prediction(str(path), error=str(error))
 
 
-def reads_as_vectors(form: Format, image_shape: tuple[int, ...] | None) -> bool:
+def read_like(
+    form: Format,
+    data: Any,
+    labels: Any,
+    groups: Any,
+    image_shape: tuple[int, ...] | None,
+    **options: Any,
+) -> Dataset:
+    """``read_labelled``, for a model that takes ``form``."""
+    vectors = _reads_as_vectors(form, image_shape)
+    dataset = read_labelled(
+        data, labels, groups, vectors=vectors, image_shape=image_shape, **options
+    )
+    return _require_form(dataset, form)
+
+
+def _reads_as_vectors(form: Format, image_shape: tuple[int, ...] | None) -> bool:
     """Whether a file's flat rows stay flat. With a shape they become images first."""
     return isinstance(form, VectorFormat) and not image_shape
 
 
-def require_form(dataset: Dataset, form: Format) -> Dataset:
+def _require_form(dataset: Dataset, form: Format) -> Dataset:
     """One message for a whole file of the wrong kind, in place of one for each row."""
     samples = dataset.samples
-    if isinstance(form, ImageFormat) and dataset.holds_vectors:
+    if not isinstance(form, VectorFormat) and dataset.holds_vectors:
         raise InputError(
             f"{dataset.source} holds vectors, but the model takes images. If they are pixels, "
             "give --image-shape HEIGHTxWIDTH."
@@ -69,6 +84,11 @@ def require_form(dataset: Dataset, form: Format) -> Dataset:
     return dataset
 
 
+def require_loaded(dataset: Dataset, failures: Failures) -> None:
+    if failures:
+        raise UnreadableSamples(failures, dataset.names.__getitem__)
+
+
 def refuse_bad_arrays(dataset: Dataset, failures: Failures) -> None:
     """A bad file is an event to report in its row. A bad array is the caller's mistake."""
     in_memory = {
@@ -76,8 +96,7 @@ def refuse_bad_arrays(dataset: Dataset, failures: Failures) -> None:
         for row, cause in failures.items()
         if dataset.source == IN_MEMORY and not isinstance(dataset.samples[row], str | os.PathLike)
     }
-    if in_memory:
-        raise UnreadableSamples(in_memory, dataset.names.__getitem__)
+    require_loaded(dataset, in_memory)
 
 
 def _as_batch(array: Any, form: Format) -> Any:

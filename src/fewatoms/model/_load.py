@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from fewatoms.data import ImageFormat, Intensity, VectorFormat
+from fewatoms.data import ImageFormat, Intensity, PhotoFormat, VectorFormat
 from fewatoms.encoders import (
     EdgeEncoder,
     Layer,
@@ -13,18 +13,24 @@ from fewatoms.encoders import (
     PixelEncoder,
     Whitening,
 )
+from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
 from fewatoms.errors import InputError
 from fewatoms.model._calibration import Calibration
+from fewatoms.model._estimate import Estimate
 from fewatoms.model._file import read_model
-from fewatoms.model._model import Model, TrainingRecord, TransductionKit
-from fewatoms.scoring import PairHead, ResidualHead
+from fewatoms.model._model import Model
+from fewatoms.model._reader import PhotoReader, PlainReader
+from fewatoms.model._record import TrainingRecord, TransductionKit
+from fewatoms.model._roster import Roster
+from fewatoms.scoring import Kernel, KernelHead, PairHead, ResidualHead
 
 # These classes' names and fields are the file format: changing one needs a migration.
 _PARTS = (
-    *(Model, Calibration, TrainingRecord, TransductionKit),
-    *(ImageFormat, Intensity, VectorFormat),
+    *(Model, Calibration, TrainingRecord, Roster, Estimate, TransductionKit),
+    *(PlainReader, PhotoReader, ImageFormat, PhotoFormat, Intensity, VectorFormat),
+    *(PretrainedEncoder, EncoderSpec),
     *(PixelEncoder, EdgeEncoder, NetworkEncoder, NetworkInput, NetworkWeights, Layer, Whitening),
-    *(PairHead, ResidualHead),
+    *(Kernel, KernelHead, PairHead, ResidualHead),
 )
 
 

@@ -17,6 +17,7 @@ class Method:
     estimator: str
     summary: str
     source: str
+    takes_views: bool = False  # and colour, from a pretrained encoder; others get the views' mean
 
     @property
     def is_deep(self) -> bool:
@@ -30,7 +31,8 @@ class Method:
             raise InputError(
                 f"{self.name} has no parameter {unknown[0]!r}. It has: {', '.join(known)}."
             )
-        return estimator.set_params(**params)  # type: ignore[no-any-return]
+        estimator.set_params(**params).check_params()
+        return estimator  # type: ignore[no-any-return]
 
 
 METHODS = {
@@ -42,6 +44,14 @@ METHODS = {
             "SRC",
             "Codes a query over the training samples by the lasso.",
             "Wright et al. 2009",
+        ),
+        Method(
+            "kcrc",
+            "classifiers",
+            "KernelCRC",
+            "Codes a query over the training samples under a kernel. The best on photos.",
+            "after Zhang et al. 2011; the class vote, views and colour are ours",
+            takes_views=True,
         ),
         Method(
             "dpl",
@@ -61,7 +71,7 @@ METHODS = {
             "dsrc-supervised",
             "deep",
             "SupervisedDSRC",
-            "SRC on an encoder that the labels shape. Usually the most accurate.",
+            "SRC on an encoder that the labels shape. Usually the best on small images.",
             "ours",
         ),
         Method(

@@ -8,44 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from fewatoms._arrays import Array, Floats, Ints
-from fewatoms.data import Dataset, UnreadableSamples, read_labelled
-from fewatoms.encoders import Encoder, NetworkEncoder, NetworkWeights
+from fewatoms._arrays import Floats
+from fewatoms.data import Dataset
+from fewatoms.encoders import Encoder
 from fewatoms.errors import InputError
-from fewatoms.model._calibration import UNCALIBRATED, Calibration
+from fewatoms.model._calibration import Calibration
+from fewatoms.model._estimate import Estimate
 from fewatoms.model._evaluation import Evaluation, compare_labels
 from fewatoms.model._file import write_model
-from fewatoms.model._inputs import (
-    Format,
-    read_inputs,
-    reads_as_vectors,
-    refuse_bad_arrays,
-    require_form,
-)
+from fewatoms.model._inputs import read_inputs, read_like, refuse_bad_arrays, require_loaded
 from fewatoms.model._methods import METHODS
 from fewatoms.model._prediction import Prediction, predictions
+from fewatoms.model._reader import Format, PlainReader, Reader
+from fewatoms.model._record import TrainingRecord, TransductionKit
 from fewatoms.model._scoring import Scored, score_in_chunks, score_together
-from fewatoms.scoring import Head, ResidualHead
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingRecord:
-    """How a model came to be. Nothing here affects a prediction."""
-
-    class_sizes: tuple[int, ...]
-    chosen: dict[str, Any]  # what became of the parameters left at "auto"
-    loss_history: dict[str, tuple[float, ...]]
-    fingerprints: Array
-
-
-@dataclass(frozen=True, eq=False)
-class TransductionKit:
-    """What DSRC needs, beyond its encoder and head, to train again with queries."""
-
-    samples: Floats
-    groups: Ints
-    decoder: NetworkWeights
-    seed: int
+from fewatoms.model._sorting import copy_into_folders, prepare_sorting
+from fewatoms.model._transduction import transducer
+from fewatoms.scoring import Head, KernelHead, ResidualHead
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +34,7 @@ class Model:
     classes: tuple[str, ...]
     method: str
     params: dict[str, Any]
-    format: Format
+    reader: Reader
     image_shape: tuple[int, ...] | None  # how to read a file's flat rows as images
     encoder: Encoder
     head: Head
@@ -66,13 +45,21 @@ class Model:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise ValueError(f"this release has no method {self.method!r}")
-        if self.head.n_classes != len(self.classes):
+        if {self.head.n_classes, len(self.calibration.min_probabilities)} != {len(self.classes)}:
             raise ValueError("the head does not fit the classes")
-        if self.head.n_features != self.encoder.n_features(self.format.shape):
+        if self.head.n_features != self.encoder.n_features(self.reader.sample_shape):
             raise ValueError("the head does not fit the encoder")
 
     def __repr__(self) -> str:
         return f"<Model {self.title()}: {len(self.classes)} classes of {self.format}>"
+
+    @property
+    def format(self) -> Format:
+        return self.reader.format
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.record.estimate
 
     def title(self, transductive: bool | None = None) -> str:
         """The method, and for DSRC what must stand beside any figure of it."""
@@ -92,10 +79,18 @@ class Model:
         return bool(self.calibration.n_held_out) and not (transductive and self._is_published_dsrc)
 
     @property
+    def training_vectors(self) -> Floats | None:
+        """The head's vector for each training sample, if it has one that no training shaped."""
+        if isinstance(self.head, KernelHead):
+            return self.head.samples
+        is_deep = METHODS[self.method].is_deep
+        return self.head.atoms if isinstance(self.head, ResidualHead) and not is_deep else None
+
+    @property
     def holds_training_images(self) -> bool:
         """Whether the training samples can be read back out of the model."""
-        codes_pixels = isinstance(self.head, ResidualHead) and not METHODS[self.method].is_deep
-        return codes_pixels or self.kit is not None
+        holds_samples = self.training_vectors is not None or self.kit is not None
+        return holds_samples and isinstance(self.reader, PlainReader)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. An existing one is replaced whole or not at all."""
@@ -106,33 +101,42 @@ class Model:
         inputs: Any,
         *,
         transductive: bool = False,
+        sort_into: str | os.PathLike[str] | None = None,
         split: str | None = None,
         image_shape: tuple[int, ...] | None = None,
         device: str = "cpu",
         progress: bool | None = None,
+        notify: Callable[[str], None] = lambda message: None,
     ) -> list[Prediction]:
         """One result for each image, in order.
 
         ``inputs`` is one or a list of: paths to images, folders, ``.npz`` or ``.mat`` files, PIL
         images, arrays. A file that cannot be read gets a result with ``error``; a bad array
         raises ``InputError``. Unless ``transductive``, no result depends on the other inputs.
+        With ``sort_into``, each file is also copied to its class's folder there.
         """
         sources = list(read_inputs(inputs, self.format, image_shape or self.image_shape, split))
         datasets = [source for source in sources if isinstance(source, Dataset)]
+        if sort_into is not None:
+            prepare_sorting(Path(sort_into), datasets)
         scored = iter(self._score(datasets, transductive, device, progress))
-        calibration = self.calibration if self.is_calibrated(transductive) else UNCALIBRATED
+        calibration = self.calibration
+        if not self.is_calibrated(transductive):
+            calibration = calibration.withdrawn()
         results: list[Prediction] = []
         for source in sources:
             if isinstance(source, Prediction):
                 results.append(source)
                 continue
-            scores, failures, _ = next(scored)
+            scores, failures, *_ = next(scored)
             refuse_bad_arrays(source, failures)
             names = source.names.tolist()
             for row, result in enumerate(predictions(names, scores, self.classes, calibration)):
                 results.append(
                     Prediction(names[row], error=failures[row]) if row in failures else result
                 )
+        if sort_into is not None:
+            notify(copy_into_folders(results, Path(sort_into)))
         return results
 
     def evaluate(
@@ -147,60 +151,55 @@ class Model:
         progress: bool | None = None,
         notify: Callable[[str], None] = lambda message: None,
     ) -> Evaluation:
-        """Accuracy on labelled data, given as to ``train``. Of a split, it takes the test part."""
-        image_shape = image_shape or self.image_shape
-        dataset = read_labelled(
-            data,
-            labels,
-            usual_part="test",
-            split=split,
-            vectors=reads_as_vectors(self.format, image_shape),
-            image_shape=image_shape,
-        )
-        truth = require_form(dataset, self.format).require_labels()
+        """Accuracy on labelled data, given as to ``train``. Of a split, it takes the test part.
+
+        Training samples and copies of them are left out.
+        """
+        dataset = read_like(
+            self.format, data, labels, None, image_shape or self.image_shape,
+            usual_part="test", split=split, classes=self.classes,
+        )  # fmt: skip
+        truth = dataset.require_labels()
         notify(f"Read {dataset.describe()}.")
         if not set(truth) & set(self.classes):
             raise InputError(
                 f"{dataset.source} shares no class with the model. It has {truth[0]!s}, and the "
                 f"model has {', '.join(self.classes[:3])}. Classes are matched by name."
             )
-        [(scores, failures, seen)] = self._score([dataset], transductive, device, progress)
-        if failures:
-            raise UnreadableSamples(failures, dataset.names.__getitem__)
+        [scored] = self._score([dataset], transductive, device, progress)
+        require_loaded(dataset, scored.failures)
+        if (seen := self.record.roster.has_seen(scored, truth)).all():
+            raise InputError(
+                f"All {len(seen)} samples in {dataset.source} were used for training, or are "
+                "copies, so they cannot test the model. Give others, or see the estimate that "
+                "'fewatoms info' shows."
+            )
         return compare_labels(
-            truth,
-            np.array(self.classes)[scores.argmax(axis=1)],
+            truth[~seen],
+            np.array(self.classes)[scored.samples[~seen].argmax(axis=1)],
             self.classes,
-            n_in_training=int(np.isin(seen, self.record.fingerprints).sum()),
+            n_in_training=int(seen.sum()),
             method=self.method,
             preset=self.params.get("preset"),
             transductive=transductive,
         )
 
+    def add(self, data: Any, labels: Any = None, **options: Any) -> "Model":
+        """A new model that also knows these samples. The options are those of ``fewatoms add``."""
+        from fewatoms.model._add import add
+
+        return add(self, data, labels, **options)
+
     def _score(
         self, datasets: list[Dataset], transductive: bool, device: str, progress: bool | None
     ) -> list[Scored]:
+        reader = self.reader.on(device)
         if transductive:
-            transduce = self._transducer(device, progress)
-            return score_together(datasets, self.format, transduce, len(self.classes), progress)
+            transduce = transducer(self, device, progress)
+            return score_together(datasets, reader, transduce, len(self.classes), progress)
         encoder = self.encoder.on(device)
 
         def score(samples: Floats) -> Floats:
             return self.head.scores(encoder.encode(samples))
 
-        return [score_in_chunks(dataset, self.format, score, progress) for dataset in datasets]
-
-    def _transducer(self, device: str, progress: bool | None) -> Callable[[Floats], Floats]:
-        kit, encoder, head = self.kit, self.encoder, self.head
-        if not (kit and isinstance(encoder, NetworkEncoder) and isinstance(head, ResidualHead)):
-            raise InputError(
-                f"Only dsrc can be transductive, and this model is {self.method}. Leave the option "
-                "out, or train with --method dsrc."
-            )
-        from fewatoms.classifiers import Training
-        from fewatoms.deep import DSRC
-
-        estimator = DSRC(**self.params, device=device, verbose=progress)
-        training = Training(kit.samples, head.atom_classes, kit.groups)
-        parts = (training, encoder, kit.decoder, head, kit.seed)
-        return lambda queries: estimator.transduction_from(queries, *parts).scores
+        return [score_in_chunks(dataset, reader, score, progress) for dataset in datasets]

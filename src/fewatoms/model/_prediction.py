@@ -9,6 +9,8 @@ import numpy as np
 from fewatoms._arrays import Floats
 from fewatoms.model._calibration import Calibration, familiarity
 
+_SURE = 0.8
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -23,6 +25,11 @@ class Prediction:
     unfamiliar: bool = False
     error: str | None = None
 
+    @property
+    def is_unsure(self) -> bool:
+        """Whether another class is plausible, or the confidence is under 80%."""
+        return len(self.plausible) > 1 or self.confidence < _SURE
+
     def to_dict(self) -> dict[str, Any]:
         if self.error is not None:
             return {"input": self.input, "error": self.error}
@@ -34,9 +41,10 @@ def predictions(
 ) -> Iterator[Prediction]:
     rankings = np.argsort(-scores, axis=1, kind="stable").tolist()
     probabilities = calibration.probabilities(scores).tolist()
-    rows = zip(names, rankings, probabilities, familiarity(scores).tolist(), strict=True)
-    for name, (best, *others), shares, familiar in rows:
-        rivals = [c for c in others if shares[c] >= calibration.min_probability]
+    flags = calibration.is_unfamiliar(scores).tolist()
+    rows = zip(names, rankings, probabilities, familiarity(scores).tolist(), flags, strict=True)
+    for name, (best, *others), shares, familiar, unfamiliar in rows:
+        rivals = [c for c in others if shares[c] >= calibration.min_probabilities[c]]
         yield Prediction(
             input=name,
             label=classes[best],
@@ -44,5 +52,5 @@ def predictions(
             probabilities=dict(zip(classes, shares, strict=True)),
             plausible=[classes[c] for c in (best, *rivals)],
             familiarity=familiar,
-            unfamiliar=familiar < calibration.min_familiarity,
+            unfamiliar=unfamiliar,
         )

@@ -1,35 +1,22 @@
 """From labelled data to a ``Model``."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
-from fewatoms._arrays import Floats
-from fewatoms.data import (
-    Dataset,
-    UnreadableSamples,
-    VectorFormat,
-    fingerprints,
-    load_training_images,
-    read_labelled,
-    require_all,
-)
-from fewatoms.encoders import CONTRAST_RADIUS, Encoder, PixelEncoder
+from fewatoms.data import read_labelled, stated_groups
 from fewatoms.errors import InputError
-from fewatoms.model._calibration import Calibration
-from fewatoms.model._inputs import Format
-from fewatoms.model._methods import Method, find_method
-from fewatoms.model._model import Model, TrainingRecord, TransductionKit
-
-if TYPE_CHECKING:
-    from fewatoms.classifiers import Classifier
-    from fewatoms.deep import DSRC, DeepClassifier
-
-ENCODERS = ("auto", "pixels")
-# These say where and how loudly a fit runs, not what it learns, and are not saved.
-_RUN_PARAMS = ("device", "verbose")
+from fewatoms.model._auto import candidates, hold_contest
+from fewatoms.model._calibration import DEFAULT_COVERAGE
+from fewatoms.model._fit import Grouping, Notify, fit_model
+from fewatoms.model._methods import find_method
+from fewatoms.model._model import Model
+from fewatoms.model._request import Request
+from fewatoms.model._roster import Roster
 
 
 def train(
@@ -38,18 +25,22 @@ def train(
     *,
     groups: Any = None,
     method: str = "auto",
-    encoder: str = "auto",
+    encoder: str | os.PathLike[str] = "auto",
     params: Mapping[str, Any] | None = None,
     seed: int = 0,
+    group_by: str = "auto",
+    coverage: float = DEFAULT_COVERAGE,
     split: str | None = None,
     vectors: bool = False,
     image_shape: tuple[int, ...] | None = None,
     image_size: int | tuple[int, int] | None = None,
+    views: int | str | None = None,
+    mirror: bool = True,
     contrast: bool = False,
     grey: bool = False,
     device: str = "auto",
     progress: bool | None = None,
-    notify: Callable[[str], None] = lambda message: None,
+    notify: Notify = lambda message: None,
 ) -> Model:
     """Train a model. The options are those of ``fewatoms train``, with ``params`` for ``--set``.
 
@@ -57,8 +48,8 @@ def train(
     vectors in memory, with their ``labels`` and perhaps ``groups``. ``notify`` is given each
     notice that the command would print.
     """
-    if encoder not in ENCODERS:
-        raise InputError(f"There is no encoder {encoder!r}. Use one of: {', '.join(ENCODERS)}.")
+    if not isinstance(coverage, Real) or not 0 < coverage < 1:
+        raise InputError(f"The coverage is a share between 0 and 1, such as 0.9, not {coverage!r}.")
     params = dict(params or {})
     seed = params.pop("random_state", seed)
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
@@ -73,103 +64,23 @@ def train(
     notify(f"Read {dataset.describe()}.")
     if len(set(dataset.require_labels())) < 2:
         raise InputError(f"{dataset.source} has only one class. Training needs at least two.")
-    if dataset.holds_vectors and (image_size or contrast or grey):
+    stated = stated_groups(dataset, group_by)
+    if group_by not in ("auto", "none") and not any(stated):
+        lack = "in a subfolder of its class" if group_by == "subfolder" else "named to match it"
         raise InputError(
-            f"{dataset.source} was read as vectors, which have no size, contrast or colour. If "
-            "they are pixels, give --image-shape HEIGHTxWIDTH."
+            f"--group-by {group_by} finds no image in {dataset.source} that is {lack}."
         )
-    chosen = _automatic_method(dataset, notify) if method == "auto" else find_method(method)
-    settings: dict[str, Any] = {"random_state": seed}
-    if chosen.is_deep:
-        if contrast:
-            raise InputError(f"{chosen.name} prepares its own input: leave out --contrast.")
-        settings |= {"device": device, "verbose": progress, "grey": grey}
-        settings |= {"image_size": image_size} if image_size is not None else {}
-    estimator = chosen.build(settings | params)
 
-    try:
-        if chosen.is_deep:
-            fitted = _fit_deep(cast("DeepClassifier", estimator), dataset)
-        else:
-            pixels = PixelEncoder(CONTRAST_RADIUS if contrast else None)
-            fitted = _fit_on_pixels(estimator, dataset, pixels, image_size, grey, progress)
-    except UnreadableSamples as error:
-        raise UnreadableSamples(error.failures, dataset.names.__getitem__) from None
-    if isinstance(fitted.format, VectorFormat):
-        fitted = fitted._replace(format=replace(fitted.format, flattens=image_shape))
-    notify("Calibrating on held-out samples.")
-    return _assemble(chosen, estimator, fitted, image_shape)
-
-
-class _Fitted(NamedTuple):
-    format: Format
-    encoder: Encoder
-    samples: Floats
-
-
-def _automatic_method(dataset: Dataset, notify: Callable[[str], None]) -> Method:
-    name, kind = ("src", "vectors") if dataset.holds_vectors else ("dsrc-supervised", "images")
-    notify(f"Using {name}, the default for {kind}.")
-    return find_method(name)
-
-
-def _load_vectors(dataset: Dataset) -> tuple[VectorFormat, Floats]:
-    form = VectorFormat(dataset.samples.shape[1])
-    samples, failures = form.load(dataset.samples)
-    require_all(dataset.samples, failures)
-    return form, samples
-
-
-def _fit_deep(estimator: "DeepClassifier", dataset: Dataset) -> _Fitted:
-    if dataset.holds_vectors:
-        _load_vectors(dataset)  # Only to name the rows that hold NaN.
-    estimator.fit(dataset.samples, dataset.require_labels(), dataset.groups)
-    return _Fitted(estimator.format_, estimator.encoder_, estimator.training_.samples)
-
-
-def _fit_on_pixels(
-    estimator: "Classifier",
-    dataset: Dataset,
-    encoder: PixelEncoder,
-    image_size: int | tuple[int, int] | None,
-    grey: bool,
-    progress: bool | None,
-) -> _Fitted:
-    form: Format
-    if dataset.holds_vectors:
-        form, samples = _load_vectors(dataset)
-    else:
-        form, samples = load_training_images(
-            dataset.samples, image_size, colour=not grey, progress=progress
-        )
-    estimator.fit(encoder.encode(samples), dataset.require_labels(), dataset.groups)
-    return _Fitted(form, encoder, samples)
-
-
-def _assemble(
-    method: Method, estimator: "Classifier", fitted: _Fitted, image_shape: tuple[int, ...] | None
-) -> Model:
-    training = estimator.training_
-    rows, scores = estimator.held_out_scores()
-    history = getattr(estimator, "loss_history_", {})
-    kit = None
-    if method.name == "dsrc":
-        decoder = cast("DSRC", estimator).decoder_
-        kit = TransductionKit(training.samples, training.groups, decoder, estimator.seed_)
-    return Model(
-        classes=tuple(estimator.classes_.tolist()),
-        method=method.name,
-        params={n: value for n, value in estimator.get_params().items() if n not in _RUN_PARAMS},
-        format=fitted.format,
-        image_shape=image_shape,
-        encoder=fitted.encoder,
-        head=estimator.head_,
-        calibration=Calibration.fit(scores, training.labels[rows]),
-        record=TrainingRecord(
-            class_sizes=tuple(np.bincount(training.labels).tolist()),
-            chosen=estimator.chosen_params(),
-            loss_history={stage: tuple(losses) for stage, losses in history.items()},
-            fingerprints=np.unique(fingerprints(fitted.samples)),
-        ),
-        kit=kit,
-    )
+    request = Request(
+        dataset, os.fspath(encoder), params, seed, image_shape, image_size, views, mirror,
+        contrast, grey, device, progress, notify,
+    )  # fmt: skip
+    methods = candidates(request) if method == "auto" else [find_method(method)]
+    entrants = [request.enter(each) for each in methods]
+    rosters = {each.method: Roster.of(dataset, each.loaded, stated) for each in entrants}
+    first = entrants[0]
+    grouping = Grouping.of(rosters[first.method], group_by, first.reader, first.loaded.samples)
+    winner, contest = hold_contest(entrants, grouping, seed, notify)
+    # Each method knows a sample by its own reading of it.
+    grouping = grouping._replace(roster=rosters[winner.method])
+    return fit_model(winner, grouping, float(coverage), image_shape, contest)

@@ -41,7 +41,7 @@ class ResidualHead:
     positive: bool
 
     def __post_init__(self) -> None:
-        _check_classes(self.atoms, self.atom_classes)
+        check_classes(self.atoms, self.atom_classes)
 
     @property
     def n_classes(self) -> int:
@@ -95,7 +95,7 @@ class PairHead:
     atom_classes: Ints
 
     def __post_init__(self) -> None:
-        _check_classes(self.synthesis, self.atom_classes)
+        check_classes(self.synthesis, self.atom_classes)
         if self.analysis.shape != self.synthesis.shape:
             raise ValueError("the two dictionaries differ in shape")
 
@@ -126,7 +126,7 @@ class PairHead:
         return scores - 1
 
 
-def _check_classes(atoms: Floats, atom_classes: Ints) -> None:
+def check_classes(atoms: Floats, atom_classes: Ints) -> None:
     # Compiled code indexes by these unchecked, and they may come from a file.
     if atoms.ndim != 2 or atom_classes.shape != atoms.shape[:1] or atom_classes.dtype.kind != "i":
         raise ValueError("every atom needs one class index")

@@ -1,0 +1,163 @@
+"""Collaborative representation under a kernel."""
+
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms.classifiers._base import Classifier
+from fewatoms.classifiers._params import (
+    COUNT,
+    COUNT_OR_ZERO,
+    NON_NEGATIVE,
+    POSITIVE,
+    RandomState,
+    one_of,
+)
+from fewatoms.classifiers._training import HeldOut, Training
+from fewatoms.classifiers._tuning import CALIBRATION_ROWS, sample_rows
+from fewatoms.errors import InputError
+from fewatoms.scoring import Kernel, KernelHead, KernelRule, KernelSystem, atoms_of, mean_over_views
+
+Auto = Literal["auto"]
+
+MAX_ATOMS = 16_000  # Two square matrices of this side take 4 GB.
+_TUNING_ATOMS = 2400
+_CAUTION = 2.0  # On a few dozen photos, the lowest loss is mostly luck.
+# Each setting's ordered values, and the one to start from.
+_PATHS = {
+    "colour_weight": ((0.0, 0.15, 0.4, 0.8), 0.0),
+    "gamma": ((0.1, 0.25, 0.5, 1.0, 2.0, 4.0), 0.5),
+    "alpha": ((1.0, 0.2, 0.05, 0.01, 0.002, 0.0004), 0.05),
+}
+
+
+class _Settings(NamedTuple):
+    colour_weight: float
+    gamma: float
+    alpha: float
+
+
+class KernelCRC(Classifier):
+    """Codes a query over all the training rows by ridge regression in a kernel's space.
+
+    Rows are scaled to unit length, centred and scaled again. Then κ = exp(gamma·(cos − 1)), and
+    the code is (G + alpha·I)⁻¹b. "auto" chooses a setting by leave-one-out, in closed form.
+
+    Args:
+        alpha: The weight of ½‖a‖² against half the squared residual.
+        gamma: How fast similarity falls with the angle.
+        rule: "vote" scores a class by the sum of its coefficients, "residual" by how well they
+            rebuild the query.
+        n_views: A row is this many vectors end to end, such as crops of one photo. Each is an
+            atom, and a query's are averaged.
+        colour_features: This many last columns are a colour histogram that the views share.
+        colour_weight: κ is multiplied by exp(colour_weight·(cos of the histograms − 1)).
+        random_state: Picks the rows that tuning and calibration use, if there are thousands.
+    """
+
+    head_: KernelHead
+    _rules = {
+        "alpha": POSITIVE.otherwise("auto"),
+        "gamma": POSITIVE.otherwise("auto"),
+        "rule": one_of("vote", "residual"),
+        "n_views": COUNT,
+        "colour_features": COUNT_OR_ZERO,
+        "colour_weight": NON_NEGATIVE.otherwise("auto"),
+    }
+
+    def __init__(
+        self,
+        alpha: float | Auto = "auto",
+        *,
+        gamma: float | Auto = "auto",
+        rule: KernelRule = "vote",
+        n_views: int = 1,
+        colour_features: int = 0,
+        colour_weight: float | Auto = "auto",
+        random_state: RandomState = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.gamma = gamma
+        self.rule = rule
+        self.n_views = n_views
+        self.colour_features = colour_features
+        self.colour_weight = colour_weight
+        self.random_state = random_state
+
+    def codes(self, X: Any) -> Floats:
+        """(n_samples, n_training_rows): each training row's weight. A class's sum is its vote."""
+        vectors = self._vectors(X)
+        codes = self.head_.system.codes(self.head_.kernel.points(vectors))
+        by_row = codes.reshape(len(codes), -1, self.n_views).sum(axis=2)
+        return mean_over_views(by_row, self.n_views)
+
+    def check_size(self, n_samples: int) -> None:
+        if (n_atoms := n_samples * self.n_views) > MAX_ATOMS:
+            raise InputError(
+                f"kcrc takes up to {MAX_ATOMS} atoms, and {n_samples} samples make {n_atoms}. "
+                "Use fewer --views, or --method dpl."
+            )
+
+    def _fit(self, training: Training) -> KernelHead:
+        self.check_size(len(training.samples))
+        width, spare = divmod(training.samples.shape[1] - self.colour_features, self.n_views)
+        if spare or width < 1:
+            raise InputError(
+                f"Rows of {training.samples.shape[1]} features are not {self.n_views} views and "
+                f"{self.colour_features} colour features."
+            )
+        views = training.samples[:, : width * self.n_views].reshape(-1, width)
+        self._mean = unit_rows(views.astype(np.float64)).mean(axis=0)
+        self._n_classes = int(training.labels.max()) + 1
+
+        settings = self._choose(training)
+        system = self._system(training, settings)
+        rows = sample_rows(training, CALIBRATION_ROWS, self._rng())
+        # Taken now, so that the inverse need not be kept.
+        self._held_out_rows = HeldOut(rows, self._leave_out(system, training, rows))
+        votes = system.inverse @ system.membership
+        return KernelHead(
+            self._kernel(settings),
+            training.samples,
+            training.labels,
+            settings.alpha,
+            self.rule,
+            votes,
+        )
+
+    def _held_out(self, training: Training) -> HeldOut:
+        return self._held_out_rows
+
+    def _choose(self, training: Training) -> _Settings:
+        given = {name: getattr(self, name) for name in _PATHS}
+        settings = _Settings(**{n: _PATHS[n][1] if v == "auto" else v for n, v in given.items()})
+        in_use = np.sort(
+            self._rng().permutation(len(training.labels))[: _TUNING_ATOMS // self.n_views]
+        )
+        part = training.take(in_use)
+        rows = sample_rows(part, len(in_use), self._rng())
+
+        @cache
+        def held_out(trial: _Settings) -> HeldOut:
+            return HeldOut(in_use[rows], self._leave_out(self._system(part, trial), part, rows))
+
+        for name, (path, start) in _PATHS.items():
+            if given[name] == "auto" and (name != "colour_weight" or self.colour_features):
+                trials = [settings._replace(**{name: value}) for value in path]
+                settings = self._tuner.best_on_path(trials, held_out, path.index(start), _CAUTION)
+                setattr(self, f"{name}_", getattr(settings, name))
+        return settings
+
+    def _kernel(self, settings: _Settings) -> Kernel:
+        return Kernel(self.n_views, self._mean, settings.gamma, settings.colour_weight)
+
+    def _system(self, training: Training, settings: _Settings) -> KernelSystem:
+        atoms, classes = self._kernel(settings).points(training.samples), training.labels
+        return KernelSystem(atoms, classes.repeat(self.n_views), self._n_classes, settings.alpha)
+
+    def _leave_out(self, system: KernelSystem, training: Training, rows: Ints) -> Floats:
+        groups = training.groups.repeat(self.n_views)
+        scores = system.held_out(atoms_of(rows, self.n_views), groups, self.rule)
+        return mean_over_views(scores, self.n_views)

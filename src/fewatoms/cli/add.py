@@ -1,0 +1,38 @@
+"""fewatoms add"""
+
+from typing import Annotated
+
+import typer
+
+from fewatoms.cli import _options as options
+from fewatoms.cli._output import notice
+from fewatoms.cli.train import save_and_report
+
+
+def add(
+    model_path: options.ModelPath,
+    data: options.DataPath,
+    output: options.ModelOutput,
+    sync: Annotated[
+        bool,
+        typer.Option("--sync", help="DATA is the whole training set: also relabel and remove."),
+    ] = False,
+    split: options.Split = None,
+    image_shape: options.ImageShape = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Teach a model more images or new classes, without its old images."""
+    from fewatoms.model import load
+
+    options.check_output(output, inputs=[data])
+    model = load(model_path).add(
+        data,
+        sync=sync,
+        split=split,
+        image_shape=options.parse_image_shape(image_shape),
+        device=device,
+        progress=True,
+        notify=notice,
+    )
+    save_and_report(model, output)

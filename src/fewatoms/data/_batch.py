@@ -1,0 +1,58 @@
+"""Reading many samples, and going on past those that fail."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from fewatoms._arrays import Array
+from fewatoms._progress import track
+from fewatoms._threads import blocks, parallel_map
+from fewatoms.errors import InputError
+
+Samples = Sequence[Any] | Array
+Failures = dict[int, str]
+Result = TypeVar("Result")
+
+
+class UnreadableSamples(InputError):
+    """Every sample that could not be read, so that one run finds them all."""
+
+    def __init__(self, failures: Failures, name_of: Callable[[int], object]) -> None:
+        self.failures = failures
+        lines = [f"  {name_of(index)}: {cause}" for index, cause in failures.items()]
+        heading = f"Cannot read {len(lines)} of the inputs. Mend or remove:"
+        super().__init__("\n".join([heading, *lines]))
+
+
+def require_all(samples: Samples, failures: Failures) -> None:
+    def name_of(index: int) -> object:
+        sample = samples[index]
+        return f"sample {index}" if isinstance(sample, np.ndarray | Image.Image) else sample
+
+    if failures:
+        raise UnreadableSamples(failures, name_of)
+
+
+def read_each(
+    read: Callable[[int], Result],
+    count: int,
+    stage: str | None = None,
+    progress: bool | None = False,
+) -> tuple[dict[int, Result], Failures]:
+    """``read`` on every index. Work long enough to be named as a ``stage`` runs on threads."""
+    results: dict[int, Result] = {}
+    failures: Failures = {}
+
+    def attempt(index: int) -> None:
+        try:
+            results[index] = read(index)
+        except InputError as error:
+            failures[index] = str(error)
+
+    chunks = blocks(count, 64)
+    for chunk in track(chunks, len(chunks), stage or "", progress if stage else False):
+        indices = range(chunk.start, chunk.stop)
+        parallel_map(attempt, indices) if stage else list(map(attempt, indices))
+    return results, dict(sorted(failures.items()))

@@ -1,0 +1,78 @@
+"""Which values are black and white. Training fixes that once, and never image by image."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fewatoms._arrays import Array, Floats
+from fewatoms.data._batch import Samples, read_each
+from fewatoms.data._decode import decode, is_wide
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+@dataclass(frozen=True)
+class Intensity:
+    """The values that are black and white in the training set's wide (not 8-bit) images."""
+
+    is_float: bool
+    black: float
+    white: float
+
+
+def find_intensity(samples: Samples) -> Intensity | None:
+    """None if every readable image is 8-bit."""
+
+    def own_range(index: int) -> Intensity | None:
+        if not is_wide(samples[index]):
+            return None
+        values = decode(samples[index])
+        return Intensity(values.dtype.kind == "f", float(values.min()), float(values.max()))
+
+    found = [each for each in read_each(own_range, len(samples))[0].values() if each]
+    if not found:
+        return None
+    is_float = 2 * sum(each.is_float for each in found) > len(found)
+    lowest = min(each.black for each in found if each.is_float == is_float)
+    highest = max(each.white for each in found if each.is_float == is_float)
+    # Full scale for the fewest bits that hold the data: 12-bit values in a 16-bit file get 4095.
+    white = 1 if is_float and highest < 2 else max(2 ** int(highest).bit_length() - 1, 255)
+    if lowest < -0.05 * abs(highest):  # Signed data, and not just a resampler's overshoot.
+        return Intensity(is_float, lowest, max(highest, 0.0))
+    return Intensity(is_float, 0.0, float(white))
+
+
+def opaque_values(
+    sample: Any, min_side: int, intensity: Intensity | None
+) -> tuple[Array, float, float]:
+    """The decoded image laid on white, with its values for black and for white."""
+    values = decode(sample, min_side)
+    black, white = _range_of(values, intensity)
+    if values.shape[2] in (2, 4):
+        opacity = np.clip(values[..., -1:] / np.float32(white), 0, 1)
+        values = values[..., :-1] * opacity + white * (1 - opacity)
+    return values, black, white
+
+
+def _range_of(values: Array, intensity: Intensity | None) -> tuple[float, float]:
+    if values.dtype == np.uint8:
+        return 0, 255
+    is_float = values.dtype.kind == "f"
+    if intensity and intensity.is_float == is_float:
+        return intensity.black, intensity.white
+    # Training saw no image of this type, so only convention can give its range.
+    peak = values.max()
+    if is_float and peak < 2:
+        return 0, 1
+    is_16_bit = values.dtype.kind == "u" and values.itemsize == 2
+    return 0, 65535 if is_16_bit or peak >= 512 else 255
+
+
+def luminance(images: Floats) -> Floats:
+    """The last axis, red, green and blue or grey already, as one grey channel."""
+    if images.shape[-1] == 1:
+        return images
+    # Written around green, so that three equal channels give exactly that value.
+    green = images[..., 1:2]
+    return green + ((images - green) @ _LUMA)[..., None]

@@ -1,0 +1,21 @@
+"""Photos in, vectors out, by a pretrained network. Only converting one imports PyTorch."""
+
+from fewatoms.encoders.pretrained._encoder import PretrainedEncoder
+from fewatoms.encoders.pretrained._open import open_pretrained
+from fewatoms.encoders.pretrained._spec import (
+    COLOUR_FEATURES,
+    DEFAULT_ENCODER,
+    LARGER_ENCODER,
+    SHORT_NAMES,
+    EncoderSpec,
+)
+
+__all__ = [
+    "COLOUR_FEATURES",
+    "DEFAULT_ENCODER",
+    "LARGER_ENCODER",
+    "SHORT_NAMES",
+    "EncoderSpec",
+    "PretrainedEncoder",
+    "open_pretrained",
+]

@@ -1,0 +1,105 @@
+"""A pretrained network as a model holds it."""
+
+import ctypes
+import hashlib
+import sys
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fewatoms._arrays import Floats
+from fewatoms.encoders.pretrained._runtime import Run, check_self_contained, runner
+from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, EncoderSpec
+from fewatoms.errors import InputError
+
+_starting = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PretrainedEncoder:
+    """Turns a photo into one row: ``width`` values for each view, then a colour histogram."""
+
+    spec: EncoderSpec  # of a local folder, only its own name
+    is_local: bool
+    licence: str
+    precision: str
+    width: int
+    graph: bytes  # ONNX
+
+    def __post_init__(self) -> None:
+        check_self_contained(self.graph)
+
+    def __str__(self) -> str:
+        views = f"{self.n_views} view{'s' * (self.n_views > 1)}"
+        return f"{self.spec.name} ({views} at {self.spec.size} px, {self.precision})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("run", "identity")
+        }
+
+    @property
+    def n_views(self) -> int:
+        return len(self.spec.layout)
+
+    @property
+    def n_features(self) -> int:
+        return self.n_views * self.width + COLOUR_FEATURES
+
+    @cached_property
+    def run(self) -> Run:
+        """Started by the first photo that needs it, which with a full cache is none."""
+        with _starting:
+            return vars(self).setdefault("run", vars(self).get("run") or runner(self.graph))  # type: ignore[no-any-return]
+
+    @cached_property
+    def identity(self) -> bytes:
+        """Equal for encoders that give equal vectors."""
+        return hashlib.sha256(self.graph).digest()
+
+    def mean_of_views(self, row: Floats) -> Floats:
+        return np.asarray(row[:-COLOUR_FEATURES].reshape(self.n_views, self.width).mean(axis=0))
+
+    def on(self, device: str, source: EncoderSpec | None = None) -> "PretrainedEncoder":
+        """The same encoder on ``device``. A GPU runs the original weights, from ``source``."""
+        if device == "cpu" or (device == "auto" and not _has_nvidia_driver()):
+            return self
+        from fewatoms.encoders._device import find_device
+
+        if (found := find_device(device)).type == "cpu":
+            return self
+        if source is None and (self.is_local or self.spec.folder):
+            if device == "auto":
+                return self
+            raise InputError(
+                f"The encoder {self.spec.name} came from a folder, and the model holds only its "
+                "form for the CPU. Use --device cpu."
+            )
+        return self.in_pytorch(source or self.spec, str(found))
+
+    def in_pytorch(self, source: EncoderSpec, device: str) -> "PretrainedEncoder":
+        import torch
+
+        from fewatoms.encoders.pretrained._network import PhotoNetwork
+
+        network = PhotoNetwork(source).to(device)
+
+        def run(image: Floats) -> Floats:
+            vector: Floats = network(torch.tensor(image, device=device)).cpu().numpy()
+            return vector
+
+        moved = replace(self)
+        vars(moved).update(run=run, identity=self.identity + b"float32")
+        return moved
+
+
+def _has_nvidia_driver() -> bool:
+    """Asking PyTorch would cost its import, which takes longer than a small folder does."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

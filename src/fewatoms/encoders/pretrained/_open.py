@@ -1,0 +1,54 @@
+"""Getting a pretrained encoder: converted once, and from the cache ever after."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
+
+from fewatoms._cache import Cache
+from fewatoms.data import content_hash
+from fewatoms.encoders.pretrained._encoder import PretrainedEncoder
+from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, EncoderSpec
+
+_CONVERTED = Cache("encoders", max_bytes=2 * 2**30, n_folders=1)
+# Raise this with any change to what the graph computes.
+_RECIPE = 1
+
+
+def open_pretrained(spec: EncoderSpec, notify: Callable[[str], None]) -> PretrainedEncoder:
+    folder = spec.folder
+    weights = _hash_of_files(folder) if folder else ""
+    name = folder.resolve().name if folder else spec.name
+    key = repr((_RECIPE, weights, *map(str, astuple(replace(spec, name=name))))).encode()
+    if not (entry := _CONVERTED.get(key)):
+        notify(f"Preparing {name} for the CPU. This is done once.")
+        _CONVERTED.put(key, entry := _convert(spec))
+    header, _, graph = entry.partition(b"\n")
+    facts = json.loads(header)
+    spec = replace(spec, name=name, size=facts.pop("size"))
+    return PretrainedEncoder(spec, is_local=folder is not None, graph=graph, **facts)
+
+
+def _convert(spec: EncoderSpec) -> bytes:
+    import torch
+
+    from fewatoms.encoders.pretrained._convert import convert
+    from fewatoms.encoders.pretrained._network import PhotoNetwork
+
+    network = PhotoNetwork(spec)
+    length = len(network(torch.zeros(8, 8, 3)))
+    graph, precision = convert(network)
+    facts: dict[str, Any] = {
+        "size": network.backbone.size,
+        "licence": network.backbone.licence,
+        "precision": precision,
+        "width": (length - COLOUR_FEATURES) // len(spec.layout),
+    }
+    return json.dumps(facts).encode() + b"\n" + graph
+
+
+def _hash_of_files(folder: Path) -> str:
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    return hashlib.sha256(b"".join(map(content_hash, files))).hexdigest()

@@ -1,0 +1,49 @@
+"""Running an ONNX graph on the CPU."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from fewatoms._arrays import Floats
+
+# Read when the library loads. It would otherwise report to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+INPUT = "image"
+Run = Callable[[Floats], Floats]
+
+
+def runner(graph: bytes) -> Run:
+    """One photo a call, on the caller's thread.
+
+    That is faster than sharing a photo between cores. And int8 takes its scale from all that a
+    call is given, so in a batch a photo's vector would depend on its neighbours.
+    """
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # It would keep a plan for every size of photo.
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return lambda image: session.run(None, {INPUT: image})[0]
+
+
+def check_self_contained(graph: bytes) -> None:
+    """A graph can name files to read, as external data or through a vendor's operators."""
+    import onnx
+
+    for part in messages(onnx.load_model_from_string(graph)):
+        if isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location):
+            raise ValueError("its encoder refers to another file")
+        if isinstance(part, onnx.NodeProto) and part.domain:
+            raise ValueError("its encoder uses operators outside the ONNX standard")
+
+
+def messages(message: Any) -> Iterator[Any]:
+    """A protocol buffer and all those inside it."""
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for inner in [value] if hasattr(value, "ListFields") else value:
+                yield from messages(inner)

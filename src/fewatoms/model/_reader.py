@@ -1,0 +1,108 @@
+"""From images or vectors as users give them to the samples that a method works on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fewatoms._arrays import Array, Floats
+from fewatoms._cache import Cache
+from fewatoms.data import (
+    SKETCH_LENGTH,
+    Failures,
+    ImageFormat,
+    PhotoFormat,
+    Samples,
+    VectorFormat,
+    content_hash,
+    fingerprints,
+    read_each,
+    sketch,
+)
+from fewatoms.encoders.pretrained import PretrainedEncoder
+
+Format = ImageFormat | PhotoFormat | VectorFormat
+Known = Mapping[int, tuple[Floats, Floats]]  # by fingerprint: a sample and its sketch
+
+_VECTORS = Cache("vectors", max_bytes=2**30, n_folders=256)
+
+
+class Loaded(NamedTuple):
+    """A row that failed is all zeros."""
+
+    samples: Floats
+    failures: Failures
+    fingerprints: Array
+    sketches: Floats  # with no columns, unless the samples are photos
+
+
+@dataclass(frozen=True)
+class PlainReader:
+    """Images at one working size, or vectors."""
+
+    format: ImageFormat | VectorFormat
+    reads_photos: bool
+
+    @property
+    def sample_shape(self) -> tuple[int, ...]:
+        return self.format.shape
+
+    def on(self, device: str) -> "PlainReader":
+        return self
+
+    def load(self, samples: Samples, progress: bool | None, known: Known | None = None) -> Loaded:
+        return self.identify(*self.format.load(samples, progress))
+
+    def identify(self, samples: Floats, failures: Failures) -> Loaded:
+        sketches = np.empty((len(samples), 0), np.float32)
+        if self.reads_photos:
+            sketches = np.stack([sketch(image) for image in samples])
+        return Loaded(samples, failures, fingerprints(samples), sketches)
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoReader:
+    """Photos as a pretrained encoder's vectors. Each thread holds one photo at a time."""
+
+    format: PhotoFormat
+    pretrained: PretrainedEncoder
+    keeps_views: bool  # and colour; otherwise a sample is the mean of the views
+
+    @property
+    def sample_shape(self) -> tuple[int, ...]:
+        return (self.pretrained.n_features if self.keeps_views else self.pretrained.width,)
+
+    def on(self, device: str) -> "PhotoReader":
+        return replace(self, pretrained=self.pretrained.on(device))
+
+    def load(self, samples: Samples, progress: bool | None, known: Known | None = None) -> Loaded:
+        """Encodes only the photos that are neither ``known`` nor in the cache."""
+        vectors = np.zeros((len(samples), *self.sample_shape), np.float32)
+        prints = np.zeros(len(samples), "<u8")
+        sketches = np.zeros((len(samples), SKETCH_LENGTH), np.float32)
+        preprocessing = self.pretrained.identity + repr(self.format).encode()
+
+        def load(row: int) -> None:
+            content = content_hash(samples[row])
+            prints[row] = fingerprint = int.from_bytes(content[:8], "little")
+            found = (known or {}).get(fingerprint)
+            vectors[row], sketches[row] = found or self._encode(
+                samples[row], preprocessing + content
+            )
+
+        _, failures = read_each(load, len(samples), "Encoding photos", progress)
+        return Loaded(vectors, failures, prints, sketches)
+
+    def _encode(self, sample: Any, key: bytes) -> tuple[Floats, Floats]:
+        if not (entry := _VECTORS.get(key)):
+            image = self.format.read(sample)
+            entry = np.concatenate(
+                [self.pretrained.run(image), sketch(image)], dtype="<f4"
+            ).tobytes()
+            _VECTORS.put(key, entry)
+        vector, own_sketch = np.split(np.frombuffer(entry, "<f4"), [-SKETCH_LENGTH])
+        return vector if self.keeps_views else self.pretrained.mean_of_views(vector), own_sketch
+
+
+Reader = PlainReader | PhotoReader

@@ -1,0 +1,151 @@
+"""The options of ``train``, turned into an estimator and the samples that it takes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from fewatoms.data import (
+    Dataset,
+    PhotoFormat,
+    UnreadableSamples,
+    VectorFormat,
+    find_intensity,
+    is_small,
+    load_training_images,
+    typical_shape,
+)
+from fewatoms.encoders import CONTRAST_RADIUS, PixelEncoder
+from fewatoms.encoders.pretrained import (
+    COLOUR_FEATURES,
+    DEFAULT_ENCODER,
+    EncoderSpec,
+    open_pretrained,
+)
+from fewatoms.errors import InputError
+from fewatoms.model._fit import Entrant, Notify
+from fewatoms.model._inputs import require_loaded
+from fewatoms.model._methods import Method
+from fewatoms.model._reader import Loaded, PhotoReader, PlainReader, Reader
+
+if TYPE_CHECKING:
+    from fewatoms.classifiers import Classifier
+    from fewatoms.deep import DeepClassifier
+
+# Choosing these by leave-one-out gains nothing on pretrained vectors, and takes time.
+_PHOTO_PARAMS = {"alpha": 0.05, "gamma": 0.5}
+
+
+@dataclass(frozen=True)
+class Request:
+    dataset: Dataset
+    encoder: str
+    params: dict[str, Any]
+    seed: int
+    image_shape: tuple[int, ...] | None
+    image_size: int | tuple[int, int] | None
+    views: int | str | None
+    mirror: bool
+    contrast: bool
+    grey: bool
+    device: str
+    progress: bool | None
+    notify: Notify
+
+    @cached_property
+    def has_photos(self) -> bool:
+        samples = self.dataset.samples
+        some = samples[:: len(samples) // 200 + 1]
+        return not self.dataset.holds_vectors and not is_small(typical_shape(some))
+
+    def pretrained_for(self, method: Method | None) -> EncoderSpec | None:
+        """The pretrained encoder to use, if any. No method stands for "auto"."""
+        asks_for_pretrained = self.encoder not in ("auto", "pixels")
+        has_view_options = self.views is not None or not self.mirror
+        if self.dataset.holds_vectors and (
+            asks_for_pretrained or self.image_size or self.contrast or self.grey
+        ):
+            raise InputError(
+                f"{self.dataset.source} was read as vectors, which have no size, contrast or "
+                "colour, and need no encoder. If they are pixels, give --image-shape HEIGHTxWIDTH."
+            )
+        made_small = self.image_size is not None and is_small(np.resize(self.image_size, 2))
+        wants_pixels = self.contrast or made_small or (method is not None and method.is_deep)
+        if not (
+            asks_for_pretrained or (self.encoder == "auto" and not wants_pixels and self.has_photos)
+        ):
+            if has_view_options:
+                raise InputError(
+                    "--views and --no-mirror are for a pretrained encoder, and this would learn "
+                    f"from pixels. Leave them out, or add --encoder {DEFAULT_ENCODER}."
+                )
+            return None
+        if self.contrast:
+            raise InputError("A pretrained encoder prepares its own input: leave out --contrast.")
+        size: Any = self.image_size
+        size = size[0] if isinstance(size, tuple) and len(set(size)) == 1 else size
+        name = self.encoder if asks_for_pretrained else DEFAULT_ENCODER
+        return EncoderSpec(name, size, 2 if self.views is None else self.views, bool(self.mirror))
+
+    def enter(self, method: Method) -> Entrant:
+        """Checks all that it can before it reads the samples."""
+        spec = self.pretrained_for(method)
+        estimator = self.estimator(method, spec)
+        estimator.check_size(len(self.dataset))
+        try:
+            reader, loaded = (
+                self._read_photos(method, spec) if spec else self._read(method, estimator)
+            )
+        except UnreadableSamples as error:
+            raise UnreadableSamples(error.failures, self.dataset.names.__getitem__) from None
+        require_loaded(self.dataset, loaded.failures)
+        if not method.is_deep:
+            pixels = PixelEncoder(CONTRAST_RADIUS if self.contrast else None)
+            return Entrant(
+                method,
+                estimator,
+                reader,
+                pixels,
+                loaded._replace(samples=pixels.encode(loaded.samples)),
+            )
+        return Entrant(method, estimator, reader, None, loaded)
+
+    def estimator(self, method: Method, spec: EncoderSpec | None) -> "Classifier":
+        settings: dict[str, Any] = {"random_state": self.seed}
+        if method.is_deep:
+            if self.contrast:
+                raise InputError(f"{method.name} prepares its own input: leave out --contrast.")
+            settings |= {"device": self.device, "verbose": self.progress, "grey": self.grey}
+            if self.image_size is not None and not spec:
+                settings["image_size"] = self.image_size
+        params = settings | self.params
+        if spec and method.takes_views:
+            layout = {"n_views": len(spec.layout), "colour_features": COLOUR_FEATURES}
+            if fixed := layout.keys() & params.keys():
+                raise InputError(f"The encoder decides {min(fixed)}. See --views and --grey.")
+            params = _PHOTO_PARAMS | params | layout
+        return method.build(params)
+
+    def _read_photos(self, method: Method, spec: EncoderSpec) -> tuple[Reader, Loaded]:
+        pretrained = open_pretrained(spec, self.notify)
+        # Enough pixels for the closest view to need little enlarging.
+        min_side = cast(int, pretrained.spec.size) * max(spec.tiles_a_side, 2)
+        form = PhotoFormat(min_side, bool(self.grey), find_intensity(self.dataset.samples))
+        running = PhotoReader(form, pretrained.on(self.device, spec), method.takes_views)
+        loaded = running.load(self.dataset.samples, self.progress)
+        return replace(running, pretrained=pretrained), loaded
+
+    def _read(self, method: Method, estimator: "Classifier") -> tuple[Reader, Loaded]:
+        samples = self.dataset.samples
+        if self.dataset.holds_vectors:
+            reader = PlainReader(VectorFormat(samples.shape[1], self.image_shape), False)
+            return reader, reader.load(samples, self.progress)
+        if method.is_deep:
+            form, images = cast("DeepClassifier", estimator).load_images(samples)
+        else:
+            form, images = load_training_images(
+                samples, self.image_size, colour=not self.grey, progress=self.progress
+            )
+        reader = PlainReader(form, self.has_photos)
+        return reader, reader.identify(images, {})

@@ -1,0 +1,67 @@
+"""What a model remembers about each training sample, apart from its vector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewatoms._arrays import Array, Bools, Floats, Ints
+from fewatoms.data import (
+    Dataset,
+    capture_time,
+    join_sittings,
+    linked_groups,
+    links_between_equals,
+    near_copies,
+)
+from fewatoms.model._reader import Loaded
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    names: Array  # paths inside the training data
+    labels: Array
+    stated_groups: Array  # "" for none
+    times: Ints  # of capture, or 0
+    fingerprints: Array
+    sketches: Floats
+
+    def __post_init__(self) -> None:
+        if len({len(column) for column in vars(self).values()}) != 1:
+            raise ValueError("the training samples' columns differ in length")
+
+    @classmethod
+    def of(cls, dataset: Dataset, loaded: Loaded, stated_groups: Array) -> "Roster":
+        times = np.array([capture_time(sample) for sample in dataset.samples], np.int64)
+        names, labels = dataset.short_names(), dataset.require_labels()
+        return cls(names, labels, stated_groups, times, loaded.fingerprints, loaded.sketches)
+
+    def take(self, rows: Array) -> "Roster":
+        return Roster(*(column[rows] for column in vars(self).values()))
+
+    def followed_by(self, other: "Roster") -> "Roster":
+        columns = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Roster(*map(np.concatenate, columns))
+
+    def has_seen(self, loaded: Loaded, labels: Array) -> Bools:
+        """Which of these samples are training samples, or copies of them."""
+        seen = np.isin(loaded.fingerprints, self.fingerprints)
+        seen[near_copies(loaded.sketches, labels, self.sketches, self.labels)[:, 0]] = True
+        return seen
+
+    def groups(self, infer: bool, scenes: Floats | None) -> tuple[Ints, tuple[str, ...]]:
+        """Each sample's group, and the classes whose photos seem to be all of one sitting.
+
+        Copies are always one group. ``infer`` adds bursts and, given ``scenes``, look-alikes.
+        """
+        stated = np.flatnonzero(self.stated_groups != "")
+        groups = linked_groups(
+            len(self.labels),
+            links_between_equals(self.stated_groups, stated),
+            links_between_equals(self.fingerprints),
+            near_copies(self.sketches, self.labels, self.sketches, self.labels),
+        )
+        if not infer or len(stated):
+            return groups, ()
+        classes, labels = np.unique(self.labels, return_inverse=True)
+        groups, unsplit = join_sittings(groups, labels, self.times, scenes)
+        return groups, tuple(classes[unsplit].tolist())

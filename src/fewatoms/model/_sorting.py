@@ -1,0 +1,84 @@
+"""Copying classified files into a folder for each class. Nothing is moved or overwritten."""
+
+import filecmp
+import os
+import re
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from fewatoms._atomic import check_writable
+from fewatoms.data import UNFAMILIAR_FOLDER, UNSURE_FOLDER, Dataset
+from fewatoms.errors import InputError
+from fewatoms.model._prediction import Prediction
+
+# A label is any text, and must not lead out of the folder or be hidden in it.
+_NOT_FOR_A_FOLDER = re.compile(r'^\.|[\x00-\x1f/\\:*?"<>|]' if os.name == "nt" else r"^\.|[\0/]")
+
+
+def prepare_sorting(folder: Path, datasets: Sequence[Dataset]) -> None:
+    """Refuses, before the long work, what ``copy_into_folders`` could not do."""
+    for dataset in datasets:
+        if not all(isinstance(sample, str | os.PathLike) for sample in dataset.samples):
+            raise InputError(f"Only image files can be sorted, and {dataset.source} holds arrays.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    check_writable(folder / ".fewatoms")
+
+
+def copy_into_folders(results: Sequence[Prediction], folder: Path) -> str:
+    """Says what it did. A photo that is anywhere in the folder stays where the user put it."""
+    classified = [result for result in results if result.label is not None]
+    inputs = {Path(result.input).resolve() for result in classified}
+    present = defaultdict(list)
+    for path in folder.rglob("*"):
+        if path.is_file() and path.resolve() not in inputs:
+            present[path.stat().st_size].append(path)
+    copied: Counter[str] = Counter()
+    for result in classified:
+        source, name = Path(result.input), _folder_name(result)
+        is_present = any(_same(source, other) for other in present[source.stat().st_size])
+        copied[name] += not is_present and _copy_under_a_free_name(source, folder / name)
+    skipped = len(classified) - copied.total()
+    return (
+        f"Copied {copied.total()} into {folder}: {copied[UNSURE_FOLDER]} to {UNSURE_FOLDER} and "
+        f"{copied[UNFAMILIAR_FOLDER]} to {UNFAMILIAR_FOLDER}."
+        + (f" {skipped} were there already." if skipped else "")
+    )
+
+
+def _folder_name(result: Prediction) -> str:
+    if result.unfamiliar or result.is_unsure:
+        return UNFAMILIAR_FOLDER if result.unfamiliar else UNSURE_FOLDER
+    return _NOT_FOR_A_FOLDER.sub(lambda match: f"%{ord(match[0]):02X}", str(result.label))
+
+
+def _same(first: Path, second: Path) -> bool:
+    return filecmp.cmp(first, second, shallow=False)
+
+
+def _copy_under_a_free_name(source: Path, folder: Path) -> bool:
+    folder.mkdir(exist_ok=True)
+    for number in count(1):
+        target = folder / (
+            f"{source.stem} ({number}){source.suffix}" if number > 1 else source.name
+        )
+        try:
+            target.touch(exist_ok=False)  # Claims the name, even against another process.
+            break
+        except FileExistsError:
+            if target.is_file() and _same(source, target):
+                return False
+    try:
+        shutil.copyfile(source, target)
+    except BaseException:
+        target.unlink()
+        raise
+    with suppress(OSError):  # Some cards and shares keep no dates.
+        shutil.copystat(source, target)
+    return True

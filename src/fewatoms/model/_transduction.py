@@ -1,0 +1,37 @@
+"""Scoring a batch of queries with what can be learned from the batch itself."""
+
+from typing import TYPE_CHECKING
+
+from fewatoms._arrays import Floats
+from fewatoms.encoders import NetworkEncoder
+from fewatoms.errors import InputError
+from fewatoms.model._scoring import Score
+from fewatoms.scoring import KernelHead, ResidualHead, self_trained_scores
+
+if TYPE_CHECKING:
+    from fewatoms.model._model import Model
+
+
+def transducer(model: "Model", device: str, progress: bool | None) -> Score:
+    kit, encoder, head = model.kit, model.encoder, model.head
+    if isinstance(head, KernelHead):
+
+        def self_train(samples: Floats) -> Floats:
+            scores = head.scores(vectors := encoder.encode(samples))
+            return self_trained_scores(
+                head, vectors, scores, ~model.calibration.is_unfamiliar(scores)
+            )
+
+        return self_train
+    if not (kit and isinstance(encoder, NetworkEncoder) and isinstance(head, ResidualHead)):
+        raise InputError(
+            f"Only kcrc and dsrc can be transductive, and this model is {model.method}. Leave the "
+            "option out, or train with one of those."
+        )
+    from fewatoms.classifiers import Training
+    from fewatoms.deep import DSRC
+
+    estimator = DSRC(**model.params, device=device, verbose=progress)
+    training = Training(kit.samples, head.atom_classes, kit.groups)
+    parts = (training, encoder, kit.decoder, head, kit.seed)
+    return lambda queries: estimator.transduction_from(queries, *parts).scores
