@@ -10,7 +10,8 @@ import fewatoms
 from fewatoms import InputError
 from fewatoms.model import METHODS
 
-BRIEF = {"kcrc": {},
+BRIEF = {
+    "kcrc": {},
     "src": {},
     "dpl": {},
     "dsrc": {"pretrain_epochs": 3, "joint_epochs": 1, "detail_share": 0.3},

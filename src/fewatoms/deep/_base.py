@@ -1,6 +1,7 @@
 """What the methods that learn their own encoder share."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from fewatoms.data import (
     require_all,
     sample_array,
 )
+from fewatoms.deep._architectures import dense_encoder
 from fewatoms.deep._trainer import LossHistory
-from fewatoms.encoders import NetworkEncoder, NetworkInput
+from fewatoms.encoders import NetworkEncoder, NetworkInput, PixelEncoder
 from fewatoms.errors import InputError
 
 ImageSize = int | tuple[int, int]
@@ -95,6 +97,14 @@ def _holds_images(X: Any) -> bool:
         first: Any = X[0] if len(X) else 0
         return isinstance(first, str | os.PathLike) or np.ndim(first) > 1
     return len(getattr(X, "shape", ())) > 2
+
+
+def with_input_kept(encoder: NetworkEncoder) -> NetworkEncoder:
+    """A few samples cannot teach the small dense network all that long vectors hold."""
+    shape = encoder.weights.input_shape
+    if len(shape) > 1 or shape[0] <= dense_encoder()[0].width:
+        return encoder
+    return replace(encoder, detail=PixelEncoder(None), detail_share=0.5)
 
 
 def network_input(samples: Floats, contrast_radius: float) -> NetworkInput:

@@ -17,7 +17,7 @@ from fewatoms.deep._alignment import augmentation_strength
 from fewatoms.deep._architectures import dsdl_decoder, dsdl_encoder
 from fewatoms.deep._augment import Augmentation
 from fewatoms.deep._autoencoder import Autoencoder
-from fewatoms.deep._base import DeepClassifier, ImageSize, network_input
+from fewatoms.deep._base import DeepClassifier, ImageSize, network_input, with_input_kept
 from fewatoms.deep._dsdl_pairs import PairLayer
 from fewatoms.deep._trainer import Schedule, Trainer, epochs_for
 from fewatoms.encoders import NetworkEncoder
@@ -116,16 +116,19 @@ class DSDL(DeepClassifier):
         def batches() -> Sequence[Tensor]:
             return trainer.shuffled(len(inputs), _BATCH_SIZE)
 
-        def freeze_and_fit_pairs() -> PairHead:
+        def freeze_and_fit_pairs(is_final: bool) -> PairHead:
             self.encoder_ = NetworkEncoder(to_input, autoencoder.encoder.freeze(), warps)
+            if is_final:
+                self.encoder_ = with_input_kept(self.encoder_)
             embeddings = unit_rows(self._encode(training.samples).astype(np.float64))
             return learn_pairs(embeddings, training.labels, settings, self._rng())
 
         self.loss_history_ = trainer.history
         epochs = epochs_for(len(inputs), _PRETRAIN_EPOCHS, self.pretrain_epochs)
         trainer.run("pretraining", Schedule(epochs, _RATE), autoencoder.networks, batches, loss_of)
-        head = freeze_and_fit_pairs()
-        if not (epochs := epochs_for(len(inputs), _JOINT_EPOCHS, self.joint_epochs)):
+        epochs = epochs_for(len(inputs), _JOINT_EPOCHS, self.joint_epochs)
+        head = freeze_and_fit_pairs(is_final=not epochs)
+        if not epochs:
             return head
         pairs = PairLayer(head, settings.coupling_weight, settings.cross_class_weight, trainer)
         trainer.run(
@@ -138,7 +141,7 @@ class DSDL(DeepClassifier):
             after_step=pairs.clip_atoms,
         )
         # Descent leaves the pairs short of their optimum for the final network.
-        return freeze_and_fit_pairs()
+        return freeze_and_fit_pairs(is_final=True)
 
     def _pair_settings(self, n_classes: int) -> PairSettings:
         weight = self.cross_class_weight

@@ -15,7 +15,7 @@ from fewatoms.classifiers._src import tuned_head
 from fewatoms.deep._alignment import augmentation_strength
 from fewatoms.deep._architectures import dense_encoder, supervised_encoder
 from fewatoms.deep._augment import Augmentation
-from fewatoms.deep._base import DeepClassifier, ImageSize, network_input
+from fewatoms.deep._base import DeepClassifier, ImageSize, network_input, with_input_kept
 from fewatoms.deep._trainer import Schedule, Trainer, epochs_for
 from fewatoms.encoders import EdgeEncoder, NetworkEncoder
 from fewatoms.scoring import ResidualHead
@@ -100,7 +100,7 @@ class SupervisedDSRC(DeepClassifier):
 
         self.loss_history_ = trainer.history
         warps = augment.warps_to_average(inputs)
-        self.encoder_ = NetworkEncoder(to_input, network.freeze(), warps)
+        self.encoder_ = with_input_kept(NetworkEncoder(to_input, network.freeze(), warps))
         # Fixed edge maps err on other images than the network does, but blur aligned detail.
         if is_image and self.augmentation_ >= _ALIGNED_BELOW:
             edges = EdgeEncoder.fit(training.samples)

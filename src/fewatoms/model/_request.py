@@ -121,7 +121,7 @@ class Request:
                 settings["image_size"] = self.image_size
         params = settings | self.params
         if spec and method.takes_views:
-            layout = {"n_views": len(spec.layout), "colour_features": COLOUR_FEATURES}
+            layout = {"n_views": spec.n_vectors, "colour_features": COLOUR_FEATURES}
             if fixed := layout.keys() & params.keys():
                 raise InputError(f"The encoder decides {min(fixed)}. See --views and --grey.")
             params = _PHOTO_PARAMS | params | layout

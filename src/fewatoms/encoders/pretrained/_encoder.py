@@ -33,7 +33,7 @@ class PretrainedEncoder:
         check_self_contained(self.graph)
 
     def __str__(self) -> str:
-        views = f"{self.n_views} view{'s' * (self.n_views > 1)}"
+        views = f"{(count := len(self.spec.layout))} view{'s' * (count > 1)}"
         return f"{self.spec.name} ({views} at {self.spec.size} px, {self.precision})"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -42,18 +42,16 @@ class PretrainedEncoder:
         }
 
     @property
-    def n_views(self) -> int:
-        return len(self.spec.layout)
-
-    @property
     def n_features(self) -> int:
-        return self.n_views * self.width + COLOUR_FEATURES
+        return self.spec.n_vectors * self.width + COLOUR_FEATURES
 
     @cached_property
     def run(self) -> Run:
         """Started by the first photo that needs it, which with a full cache is none."""
         with _starting:
-            return vars(self).setdefault("run", vars(self).get("run") or runner(self.graph))  # type: ignore[no-any-return]
+            started: Run = vars(self).get("run") or runner(self.graph)
+            vars(self)["run"] = started
+        return started
 
     @cached_property
     def identity(self) -> bytes:
@@ -61,7 +59,7 @@ class PretrainedEncoder:
         return hashlib.sha256(self.graph).digest()
 
     def mean_of_views(self, row: Floats) -> Floats:
-        return np.asarray(row[:-COLOUR_FEATURES].reshape(self.n_views, self.width).mean(axis=0))
+        return np.asarray(row[:-COLOUR_FEATURES].reshape(-1, self.width).mean(axis=0))
 
     def on(self, device: str, source: EncoderSpec | None = None) -> "PretrainedEncoder":
         """The same encoder on ``device``. A GPU runs the original weights, from ``source``."""

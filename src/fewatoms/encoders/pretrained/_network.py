@@ -23,6 +23,7 @@ class PhotoNetwork(nn.Module):
         super().__init__()
         self.backbone = Backbone(spec)
         self.layout, self.mirror = spec.layout, spec.mirror
+        self.pools = bool(spec.tiles_a_side)
         self.eval()
 
     def forward(self, image: Tensor) -> Tensor:
@@ -35,6 +36,8 @@ class PhotoNetwork(nn.Module):
             crops[::2] = [crop.flip(2) for crop in crops[::2]]
         if crops:
             vectors = torch.cat([vectors, self.backbone(torch.stack(crops))[0]])
+        if self.pools:  # A flaw shows in one tile. As atoms, the clean ones would get its label.
+            vectors = torch.stack([vectors.amax(dim=0), vectors.amin(dim=0)])
         return torch.cat([vectors.flatten(), _colour_histogram(whole)])
 
     def _crop(self, planes: Tensor, sides: Tensor, view: View, attention: Tensor | None) -> Tensor:

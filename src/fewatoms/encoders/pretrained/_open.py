@@ -44,7 +44,7 @@ def _convert(spec: EncoderSpec) -> bytes:
         "size": network.backbone.size,
         "licence": network.backbone.licence,
         "precision": precision,
-        "width": (length - COLOUR_FEATURES) // len(spec.layout),
+        "width": (length - COLOUR_FEATURES) // spec.n_vectors,
     }
     return json.dumps(facts).encode() + b"\n" + graph
 

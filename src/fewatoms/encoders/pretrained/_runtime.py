@@ -2,6 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 from fewatoms._arrays import Floats
@@ -31,13 +34,21 @@ def runner(graph: bytes) -> Run:
 
 def check_self_contained(graph: bytes) -> None:
     """A graph can name files to read, as external data or through a vendor's operators."""
-    import onnx
-
-    for part in messages(onnx.load_model_from_string(graph)):
-        if isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location):
+    for part in messages(_onnx_schema().ModelProto.FromString(graph)):
+        kind = part.DESCRIPTOR.name
+        if kind == "TensorProto" and (part.external_data or part.data_location):
             raise ValueError("its encoder refers to another file")
-        if isinstance(part, onnx.NodeProto) and part.domain:
+        if kind == "NodeProto" and part.domain:
             raise ValueError("its encoder uses operators outside the ONNX standard")
+
+
+@cache
+def _onnx_schema() -> Any:
+    """Just this module of onnx: importing the package takes as long as all of a prediction."""
+    package: Any = find_spec("onnx")
+    spec: Any = PathFinder.find_spec("onnx_ml_pb2", package.submodule_search_locations)
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module
 
 
 def messages(message: Any) -> Iterator[Any]:

@@ -69,6 +69,11 @@ class EncoderSpec:
         return int(text.removeprefix("tiles") or 2) if text.startswith("tiles") else 0
 
     @property
+    def n_vectors(self) -> int:
+        """One for each view, but tiles are pooled into one."""
+        return 1 if self.tiles_a_side else len(self.layout)
+
+    @property
     def layout(self) -> tuple[View, ...]:
         """The whole photo comes first."""
         if not (count := self.tiles_a_side):

@@ -1,0 +1,41 @@
+"""What people do today: DINOv2-small's class token through timm, and logistic regression.
+
+As a program, it goes from a training folder to predictions for a test folder.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+
+
+def features(paths: list[Path]) -> NDArray[Any]:
+    """At 224 px, centre crop, float32, in batches of 16."""
+    network = timm.create_model("vit_small_patch14_dinov2.lvd142m", pretrained=True, img_size=224)
+    config = timm.data.resolve_data_config({"input_size": (3, 224, 224)}, model=network)
+    prepare = timm.data.create_transform(**config)
+    batches = []
+    with torch.inference_mode():
+        for start in range(0, len(paths), 16):
+            images = [
+                prepare(Image.open(path).convert("RGB")) for path in paths[start : start + 16]
+            ]
+            batches.append(network.eval()(torch.stack(images)).numpy())
+    return np.concatenate(batches)
+
+
+def fit(vectors: NDArray[Any], labels: Any) -> LogisticRegression:
+    return LogisticRegression(max_iter=1000).fit(vectors, labels)
+
+
+if __name__ == "__main__":
+    train, test = (sorted(Path(folder).glob("*/*.jpg")) for folder in sys.argv[1:])
+    vectors = features(train + test)
+    classifier = fit(vectors[: len(train)], [path.parent.name for path in train])
+    print(*classifier.predict(vectors[len(train) :]), sep="\n")
