@@ -197,7 +197,7 @@ def main() -> None:
         )
     theirs, ours = large_split(options.data, baseline, options.draws)
     print(
-        f"mushrooms 6:2:2: {ours:.2%} {verdict(ours >= LARGE_SPLIT_ACCURACY)}; baseline {theirs:.2%}"
+        f"mushrooms 6:2:2: {ours:.2%} {verdict(ours >= LARGE_SPLIT_ACCURACY)}, against {theirs:.2%}"
     )
 
 

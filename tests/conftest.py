@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -5,6 +6,13 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FEWATOMS_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
 
 
 @pytest.fixture
@@ -52,6 +60,51 @@ def make_folder(tmp_path, stripes):
         return tmp_path / name
 
     return make
+
+
+@pytest.fixture(scope="session")
+def photo():
+    """Makes a smooth random picture, tinted by its class."""
+
+    def make(label, rng, size=(120, 90)):
+        tint = 60 * np.cos(2.1 * np.arange(3) + 1.5 * label)
+        coarse = np.clip(128 + tint + rng.normal(0, 25, (6, 8, 3)), 0, 255).astype(np.uint8)
+        return Image.fromarray(coarse).resize(size, Image.Resampling.BICUBIC)
+
+    return make
+
+
+@pytest.fixture
+def make_photos(tmp_path, photo):
+    def make(name="photos", classes="abc", per_class=6, seed=0):
+        rng = np.random.default_rng(seed)
+        for label in classes:
+            (tmp_path / name / label).mkdir(parents=True, exist_ok=True)
+            for index in range(per_class):
+                path = tmp_path / name / label / f"{seed}-{index:02}.jpg"
+                photo("abcd".index(label), rng).save(path, quality=95)
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_network(tmp_path_factory):
+    """A folder with a small transformer of random weights, in timm's layout."""
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    folder = tmp_path_factory.mktemp("encoders") / "tiny"
+    folder.mkdir()
+    shape = {"depth": 2, "img_size": 64, "patch_size": 8}
+    torch.manual_seed(0)
+    save_file(timm.create_model("test_vit", **shape).state_dict(), folder / "model.safetensors")
+    about = {"input_size": [3, 64, 64], "mean": [0.5] * 3, "std": [0.25] * 3, "license": "mit"}
+    about |= {"classifier": "head", "first_conv": "patch_embed.proj", "num_classes": 1000}
+    config = {"architecture": "test_vit", "model_args": shape, "pretrained_cfg": about}
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
 
 
 @pytest.fixture(scope="session")

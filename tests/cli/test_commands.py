@@ -2,15 +2,18 @@ import csv
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from fewatoms.cli import main
-from fewatoms.model import METHODS
+from fewatoms.cli._prediction_formats import OutputFormat, write_predictions
+from fewatoms.model import METHODS, Prediction
 
 
 class Run(NamedTuple):
@@ -59,15 +62,15 @@ def test_train_evaluate_predict_info_with_default_settings(run, make_folder, met
 
 def test_every_dsrc_figure_names_its_preset_and_mode(run, make_folder, tmp_path):
     make_folder()
+    make_folder("new", seed=1)
     brief = "--set pretrain_epochs=2 --set joint_epochs=2"
     run(f"train photos -o m --method dsrc --set preset=released {brief}")
     saved = (tmp_path / "m").read_bytes()
-    assert "dsrc (preset released, not transductive: pretraining" in run("evaluate m photos").out
+    assert "dsrc (preset released, not transductive: pretraining" in run("evaluate m new").out
     assert (
-        "dsrc (preset released, transductive): accuracy"
-        in run("evaluate m photos --transductive").out
+        "dsrc (preset released, transductive): accuracy" in run("evaluate m new --transductive").out
     )
-    result = json.loads(run("evaluate m photos --transductive --json").out)
+    result = json.loads(run("evaluate m new --transductive --json").out)
     assert (result["preset"], result["transductive"]) == ("released", True)
     notices = run("predict m photos --transductive").err
     assert "(preset released, transductive)" in notices
@@ -83,8 +86,14 @@ def test_methods_lists_them_all(run):
     assert re.findall(r"^\S+", run("methods").out, re.MULTILINE) == ["auto", *METHODS]
 
 
-def test_evaluating_on_training_images_says_so(run, trained):
-    assert "12 of these 12 were also used for training" in run("evaluate m photos").err
+def test_evaluate_leaves_out_training_images(run, trained, make_folder, tmp_path):
+    refused = run("evaluate m photos")
+    assert (refused.code, refused.out) == (1, "")
+    assert "All 12 samples in photos were used for training" in refused.err
+    shutil.copytree(tmp_path / "photos/down", make_folder("new", seed=1) / "down/old")
+    result = run("evaluate m new --json")
+    assert "Left out 6" in result.err
+    assert json.loads(result.out)["n"] == 12
 
 
 def test_predict_carries_on_past_a_bad_file_and_exits_1(run, trained, tmp_path):
@@ -106,12 +115,20 @@ def test_predict_carries_on_past_a_bad_file_and_exits_1(run, trained, tmp_path):
         ("train photos -o m --method src --set alpha=-1", 1, "alpha must be"),
         ("train photos -o m --method src --image-size 5000", 1, "1 to 1024 pixels"),
         ("train photos -o m --method dsdl --device cuda:99", 1, "no device"),
-        ("train photos -o m --contrast", 1, "leave out --contrast"),
+        ("train photos -o m --method dsdl --contrast", 1, "leave out --contrast"),
         ("train photos -o m --set grey=no", 1, "grey must be true or false"),
         ("train photos -o m --set random_state=abc", 1, "seed must be"),
         ("train photos -o m --method nearest", 2, "not one of: auto, src"),
         ("train photos -o m --set alpha", 2, "NAME=VALUE"),
         ("train photos -o m --image-size big", 2, "48x42"),
+        ("train photos -o m --coverage 90", 1, "such as 0.9"),
+        ("train photos -o m --group-by subfolder", 1, "finds no image"),
+        ("train photos -o m --group-by *_x", 1, "regular expression"),
+        ("train photos -o m --views 3", 1, "for a pretrained encoder"),
+        ("train photos -o m --encoder dinov2-small --views 9", 1, "1 to 4, tiles"),
+        ("train photos -o m --encoder dinov2-small --image-size 99x200", 1, "one number"),
+        ("train photos -o m --encoder dino", 1, "no encoder 'dino'"),
+        ("predict m photos --sort-into kept", 1, "Cannot make the folder"),
         ("predict m photos -o m", 1, "also an input"),
         ("predict m photos -o photo.JPG", 1, "looks like your data"),
         ("predict m nowhere.png -o kept", 1, "nowhere.png"),
@@ -133,13 +150,14 @@ def test_a_mistake_is_named_and_costs_no_file(run, trained, tmp_path, line, code
 def test_names_stay_text(run, make_folder):
     names = ["=cmd()", "\x1b[31m[bold]красный", "-1"]
     make_folder(classes=names)
+    make_folder("new", classes=names, seed=1)
     printed = [
         run(line)
         for line in (
             "train photos -o m --method dpl",
             "info m",
             "predict m photos",
-            "evaluate m photos",
+            "evaluate m new",
         )
     ]
     assert not any("\x1b" in result.out + result.err for result in printed)
@@ -171,7 +189,35 @@ def test_threads_limits_every_library(make_folder, tmp_path):
     assert after_command(line, counts, tmp_path) == "{1}"
 
 
-@pytest.mark.parametrize(("name", "floor"), [("usps.npz", 0.94), ("mat/YaleB_32x32.mat", 0.97)])
-def test_real_files(run, real_data, name, floor):
-    assert run("train -o m --method dpl", real_data / name).code == 0
-    assert json.loads(run("evaluate --json m", real_data / name).out)["accuracy"] > floor
+def test_real_files(run, real_data):
+    assert run("train -o m --method dpl", real_data / "usps.npz").code == 0
+    assert json.loads(run("evaluate --json m", real_data / "usps.npz").out)["accuracy"] > 0.94
+    assert run("train -o m --method dpl", real_data / "mat/YaleB_32x32.mat").code == 0
+    assert json.loads(run("info --json m").out)["estimate"]["accuracy"] > 0.97
+
+
+def test_a_doubtful_result_looks_different_from_a_sure_one(capsys):
+    sure = Prediction("a", "morel", 0.99, plausible=["morel"])
+    others = [{"confidence": 0.6}, {"plausible": ["morel", "cep"]}, {"unfamiliar": True}]
+    results = [sure, *(replace(sure, **change) for change in others)]
+    write_predictions(results, OutputFormat.TABLE, sys.stdout)
+    assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[1:]] == [
+        "a morel 99%",
+        "a morel ? 60% unsure",
+        "a morel ? 99% unsure: or cep",
+        "a morel ? 99% UNFAMILIAR",
+    ]
+
+
+def test_photos_from_folder_to_sorted_folder_and_back(run, make_photos, tiny_network, tmp_path):
+    make_photos(per_class=12)
+    make_photos("roll", seed=1)
+    training = run("train photos -o m --encoder", tiny_network)
+    assert "Using kcrc" in training.err
+    assert "Estimated accuracy 100.0%" in training.out
+    assert "tiny (2 views at 64 px" in run("info m").out
+    assert run("predict m roll --sort-into sorted").code == 0
+    sure = [path for path in tmp_path.glob("sorted/*/*") if path.parent.name[0] != "_"]
+    assert len(sure) > 12
+    assert f"Adding {len(sure)} new" in run("add m sorted -o m").err
+    assert sum(json.loads(run("info m --json").out)["class_sizes"].values()) == 36 + len(sure)

@@ -12,11 +12,3 @@ def test_holding_out_keeps_groups_whole_and_every_class_present():
         assert not set(groups[held]) & set(groups[~held])
         assert set(labels[~held]) == set(labels)
         assert 0.15 < held.mean() < 0.35
-
-
-def test_copies_chain_groups_together():
-    merged = data.merge_copies(
-        np.array([[1.0], [2], [2], [3], [3], [4]]), np.array([0, 0, 1, 1, 2, 3])
-    )
-    assert len(set(merged[:5])) == 1
-    assert merged[5] != merged[0]

@@ -103,3 +103,9 @@ def test_trains_on_an_accelerator(estimator, stripes, device):
     estimator.set_params(device=device).fit(*stripes([15, 15], (16, 16, 3)))
     queries, truth = stripes([10, 10], (16, 16, 3), seed=1)
     assert np.mean(getattr(estimator, "transduce", estimator.predict)(queries) == truth) > 0.9
+
+
+def test_a_list_of_three_grey_images_is_not_taken_for_one_colour_image(stripes):
+    images, labels = stripes([4, 4], (12, 12, 3))
+    fitted = SupervisedDSRC(epochs=1, image_size=12).fit(images, labels)
+    assert len(fitted.predict(list(images[:3, ..., 0]))) == 3

@@ -66,7 +66,7 @@ def rewrite(path, old, new):
     [
         ('"format_version": 1', '"format_version": 99', "Upgrade fewatoms"),
         ('"ResidualHead"', '"os.system"', "damaged"),
-        ('"across", ', "", "does not fit the classes"),
+        ('"classes": ["across", ', '"classes": [', "does not fit the classes"),
         ('"height": 4', '"height": 5', "does not fit the encoder"),
         ('"model/head/atom_classes"', '"model/head/atoms"', "class index"),
     ],

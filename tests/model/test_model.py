@@ -56,7 +56,7 @@ def test_evaluation_matches_scikit_learns_metrics(digits):
         np.append(truth[truth > 0], labels[0]),
     )
     result = model.evaluate(test, truth)
-    predicted = [int(each.label) for each in model.predict(test)]
+    predicted, truth = [int(each.label) for each in model.predict(test[:-1])], truth[:-1]
     assert result.accuracy == pytest.approx(accuracy_score(truth, predicted))
     assert result.balanced_accuracy == pytest.approx(balanced_accuracy_score(truth, predicted))
     exact = binomtest(round(result.accuracy * result.n), result.n).proportion_ci(method="wilson")
@@ -66,7 +66,7 @@ def test_evaluation_matches_scikit_learns_metrics(digits):
         model.evaluate(test, ["x"] * len(test))
 
 
-@pytest.mark.parametrize("method", ["src", "dpl"])
+@pytest.mark.parametrize("method", ["src", "dpl", "kcrc"])
 def test_confidence_coverage_and_familiarity_hold_on_new_data(method, rng):
     X, y = make_blobs(4500, 20, centers=5, cluster_std=3, center_box=(-2, 2), random_state=0)
     model = fewatoms.train(X[:1500] + 2, y[:1500], method=method)
@@ -76,6 +76,7 @@ def test_confidence_coverage_and_familiarity_hold_on_new_data(method, rng):
     assert np.mean([each.confidence for each in results]) == pytest.approx(accuracy, abs=0.05)
     covered = [label in each.plausible for each, label in zip(results, truth, strict=True)]
     assert np.mean(covered) == pytest.approx(0.9, abs=0.04)
+    assert model.estimate.interval[0] < accuracy < model.estimate.interval[1]
     assert 0.01 < np.mean([each.unfamiliar for each in results]) < 0.09
 
 
@@ -116,7 +117,7 @@ def test_refusals(model, make_folder, tmp_path):
         model.evaluate(tmp_path / "v.npz")
     with pytest.raises(InputError, match="vectors are needed"):
         fewatoms.train(tmp_path / "v.npz").evaluate(tmp_path / "photos")
-    with pytest.raises(InputError, match="Only dsrc can be transductive"):
+    with pytest.raises(InputError, match="Only kcrc and dsrc can be transductive"):
         model.predict(tmp_path / "photos", transductive=True)
     with pytest.raises(InputError, match="only one class"):
         fewatoms.train(make_folder("lonely", classes=["a"]))
@@ -124,7 +125,7 @@ def test_refusals(model, make_folder, tmp_path):
         fewatoms.train(tmp_path / "photos", method="src", params={"alfa": 1})
 
 
-@pytest.mark.parametrize(("method", "loaded"), [("dpl", []), ("src", ["numba"])])
+@pytest.mark.parametrize(("method", "loaded"), [("dpl", []), ("kcrc", []), ("src", ["numba"])])
 def test_predicting_imports_only_what_the_head_needs(make_folder, tmp_path, method, loaded):
     fewatoms.train(make_folder(), method=method).save(tmp_path / "m")
     program = (
@@ -149,9 +150,10 @@ def test_a_vector_model_never_sees_pixels_in_another_order(tmp_path, stripes):
     savemat(mat := tmp_path / "d.mat", {"fea": images.reshape(12, -1, order="F"), "gnd": labels})
     np.savez(npz := tmp_path / "d.npz", images=images, labels=labels)
     flattened_here = fewatoms.train(npz, vectors=True)
-    assert flattened_here.evaluate(npz).accuracy == flattened_here.evaluate(mat).accuracy == 1
+    through_npz, through_mat = (flattened_here.predict(source) for source in (npz, mat))
+    assert [r.probabilities for r in through_npz] == [r.probabilities for r in through_mat]
     flattened_by_matlab = fewatoms.train(mat, vectors=True)
-    assert flattened_by_matlab.evaluate(mat).accuracy == 1
+    assert [int(r.label) for r in flattened_by_matlab.predict(mat)] == labels.tolist()
     with pytest.raises(InputError, match="takes vectors of length 64"):
         flattened_by_matlab.evaluate(npz)
 
@@ -161,7 +163,7 @@ def test_flat_rows_in_memory_become_images_of_the_given_shape(stripes):
     flat = images.reshape(12, -1)
     model = fewatoms.train(flat, labels, method="src", image_shape=(8, 12))
     assert model.predict(flat) == model.predict(images)
-    assert model.evaluate(flat, labels).n_in_training == 12
+    assert model.evaluate(flat + np.eye(12, 1, dtype=np.uint8), labels).n_in_training == 11
 
 
 def test_arrays_that_would_be_misread_are_refused(model, stripes):

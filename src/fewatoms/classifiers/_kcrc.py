@@ -42,12 +42,12 @@ class _Settings(NamedTuple):
 class KernelCRC(Classifier):
     """Codes a query over all the training rows by ridge regression in a kernel's space.
 
-    Rows are scaled to unit length, centred and scaled again. Then κ = exp(gamma·(cos − 1)), and
-    the code is (G + alpha·I)⁻¹b. "auto" chooses a setting by leave-one-out, in closed form.
+    Rows are scaled to unit length. With v their total variance, κ = exp(−gamma·‖x − y‖²/2v),
+    and the code is (G + alpha·I)⁻¹b. "auto" chooses a setting by leave-one-out, in closed form.
 
     Args:
         alpha: The weight of ½‖a‖² against half the squared residual.
-        gamma: How fast similarity falls with the angle.
+        gamma: How fast similarity falls with distance.
         rule: "vote" scores a class by the sum of its coefficients, "residual" by how well they
             rebuild the query.
         n_views: A row is this many vectors end to end, such as crops of one photo. Each is an
@@ -109,7 +109,8 @@ class KernelCRC(Classifier):
                 f"{self.colour_features} colour features."
             )
         views = training.samples[:, : width * self.n_views].reshape(-1, width)
-        self._mean = unit_rows(views.astype(np.float64)).mean(axis=0)
+        variance = unit_rows(views.astype(np.float64)).var(axis=0).sum()
+        self._width, self._variance = width, max(float(variance), 1e-6)
         self._n_classes = int(training.labels.max()) + 1
 
         settings = self._choose(training)
@@ -151,7 +152,9 @@ class KernelCRC(Classifier):
         return settings
 
     def _kernel(self, settings: _Settings) -> Kernel:
-        return Kernel(self.n_views, self._mean, settings.gamma, settings.colour_weight)
+        return Kernel(
+            self.n_views, self._width, self._variance, settings.gamma, settings.colour_weight
+        )
 
     def _system(self, training: Training, settings: _Settings) -> KernelSystem:
         atoms, classes = self._kernel(settings).points(training.samples), training.labels

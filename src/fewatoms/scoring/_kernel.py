@@ -17,22 +17,23 @@ KernelRule = Literal["vote", "residual"]
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """κ = exp(gamma·(cos − 1) + colour_weight·(cos of the colours − 1)), on centred views.
+    """κ = exp(−gamma·‖x − y‖²/(2·variance) − colour_weight·‖c − d‖²/2), at unit lengths.
 
-    A row is ``n_views`` vectors end to end, then any colour features. As a factor, and not a
+    A row is ``n_views`` vectors x end to end, then any colour features c. As a factor, and not a
     term of its own, colour only separates things that are otherwise alike.
     """
 
     n_views: int
-    mean: Floats  # of the training views at unit length
+    width: int  # of a view
+    variance: float  # the training views' mean squared distance from their mean
     gamma: float
     colour_weight: float
 
     def points(self, rows: Floats) -> Floats:
         """One for each view, placed so that κ = exp(−‖p − q‖²/2)."""
-        rows, end = rows.astype(np.float64), self.n_views * len(self.mean)
-        views = unit_rows(rows[:, :end].reshape(-1, len(self.mean)))
-        points: Floats = self.gamma**0.5 * unit_rows(views - self.mean)
+        rows, end = rows.astype(np.float64), self.n_views * self.width
+        views = unit_rows(rows[:, :end].reshape(-1, self.width))
+        points: Floats = (self.gamma / self.variance) ** 0.5 * views
         if not (self.colour_weight and rows.shape[1] > end):
             return points
         colours = self.colour_weight**0.5 * unit_rows(rows[:, end:])

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import normalize
+
+from fewatoms import InputError, KernelCRC
+from fewatoms.scoring import KernelSystem, self_trained_scores
+
+
+def photo_like(rng, per_class=8, n_classes=3, noise=1.0, colour_noise=None):
+    """Rows of two views of 6 features, and 4 colour features that may tell the class."""
+    y = np.arange(per_class * n_classes) % n_classes
+    centres = np.random.default_rng(1).normal(size=(n_classes, 6))
+    views = np.tile(centres[y], 2) + rng.normal(0, noise, (len(y), 12))
+    colours = rng.random((len(y), 4))
+    return np.hstack(
+        [views, colours if colour_noise is None else np.eye(4)[y] + colour_noise * colours]
+    ), y
+
+
+def test_the_vote_is_kernel_ridge_regression_on_the_views(rng):
+    (X, y), (new, _) = photo_like(rng), photo_like(rng)
+    variance = normalize(X[:, :12].reshape(-1, 6)).var(axis=0).sum()
+
+    def kernel(rows):
+        views, atoms = (normalize(r[:, :12].reshape(-1, 6)) for r in (rows, X))
+        colours = rbf_kernel(normalize(rows[:, 12:]), normalize(X[:, 12:]), gamma=0.3 / 2)
+        return rbf_kernel(views, atoms, gamma=0.7 / 2 / variance) * np.kron(
+            colours, np.ones((2, 2))
+        )
+
+    ridge = KernelRidge(alpha=0.1, kernel="precomputed").fit(kernel(X), np.eye(3)[y.repeat(2)])
+    votes = ridge.predict(kernel(new)).reshape(-1, 2, 3).mean(axis=1)
+    nearest = kernel(new).max(axis=1).reshape(-1, 2).mean(axis=1, keepdims=True)
+    ours = KernelCRC(0.1, gamma=0.7, n_views=2, colour_features=4, colour_weight=0.3).fit(X, y)
+    assert_allclose(ours.class_scores(new), (votes + nearest) / 2 - 1, atol=1e-9)
+    assert_allclose(ours.codes(new) @ np.eye(3)[y], votes, atol=1e-9)
+
+
+def test_the_residual_is_a_distance_in_the_kernels_space(rng):
+    X, y = photo_like(rng)
+    fitted = KernelCRC(0.1, gamma=1.0, rule="residual").fit(X[3:], y[3:])
+    values, vectors = np.linalg.eigh(rbf_kernel(fitted.head_.kernel.points(X), gamma=0.5))
+    lifted, codes = vectors * np.sqrt(values), fitted.codes(X[:3])
+    for c in range(3):
+        residuals = lifted[:3] - (codes * (y[3:] == c)) @ lifted[3:]
+        assert_allclose(fitted.class_scores(X[:3])[:, c], -np.square(residuals).sum(axis=1))
+
+
+@pytest.mark.parametrize("rule", ["vote", "residual"])
+def test_leaving_out_a_group_equals_refitting_without_it(rule, rng):
+    X, y = photo_like(rng)
+    groups = rng.integers(0, 12, len(y))
+    fitted = KernelCRC(0.05, gamma=0.5, rule=rule, n_views=2, colour_features=4, colour_weight=0.2)
+    head = fitted.fit(X, y, groups).head_
+    rows, scores = fitted.held_out_scores()
+    assert len(rows) == len(y)
+    for row in rows:
+        kept = (groups != groups[row]).repeat(2)
+        refit = KernelSystem(head.atoms[kept], head.atom_classes[kept], 3, 0.05)
+        assert_allclose(scores[row], refit.scores(head.kernel.points(X[[row]]), rule).mean(axis=0))
+
+
+def test_colour_is_used_only_where_it_tells_the_class(rng):
+    estimator = KernelCRC(n_views=2, colour_features=4)
+    assert estimator.fit(*photo_like(rng, 20, noise=3, colour_noise=0.5)).colour_weight_ > 0
+    assert estimator.fit(*photo_like(rng, 20)).colour_weight_ == 0
+
+
+@pytest.mark.parametrize("present", [[0, 1, 2, 3], [1]])
+def test_self_training_helps_whichever_classes_the_queries_have(present, rng):
+    y, truth = np.arange(8) % 4, np.repeat(present, 60)
+    before, after = [], []
+    for _ in range(10):
+        X, new = (
+            np.eye(50)[labels] + rng.normal(0, 0.22, (len(labels), 50)) for labels in (y, truth)
+        )
+        head = KernelCRC(0.05, gamma=0.5).fit(X, y).head_
+        before.append(scores := head.scores(new))
+        after.append(self_trained_scores(head, new, scores, np.ones(len(new), bool)))
+    assert_allclose(np.max(after, axis=2), np.max(before, axis=2))
+    assert (
+        np.mean(np.argmax(after, axis=2) == truth)
+        > np.mean(np.argmax(before, axis=2) == truth) + 0.03
+    )
+
+
+def test_refusals(rng):
+    with pytest.raises(InputError, match="are not 5 views"):
+        KernelCRC(n_views=5).fit(*photo_like(rng))
+    with pytest.raises(InputError, match="up to 16000 atoms"):
+        KernelCRC(n_views=4).fit(*photo_like(rng, 1400))

@@ -1,0 +1,69 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from fewatoms import data
+
+
+def partition(groups):
+    return sorted(rows.tolist() for rows in data.group_members(groups))
+
+
+def sketches(images):
+    return np.stack([data.sketch(np.asarray(image, np.float32) / 255) for image in images])
+
+
+def test_resized_and_recompressed_copies_are_found(photo, rng):
+    originals, copies = [photo(0, rng, (400, 300)) for _ in range(10)], []
+    for image, size in zip(originals, [(400, 300), (133, 100), (800, 600)], strict=False):
+        image.resize(size).save(stream := io.BytesIO(), "JPEG", quality=60)
+        copies.append(Image.open(stream))
+    queries = sketches([*copies, photo(0, rng)])
+    pairs = data.near_copies(queries, np.zeros(4), sketches(originals), np.zeros(10))
+    assert pairs.tolist() == [[0, 0], [1, 1], [2, 2]]
+
+
+def test_a_fixed_cameras_photos_are_not_copies(photo, rng):
+    scene = np.asarray(photo(0, rng)).astype(float)
+    found = sketches(scene + rng.normal(0, 4, scene.shape) for _ in range(40))
+    assert not len(data.near_copies(found[:20], np.zeros(20), found[20:], np.zeros(20)))
+
+
+def test_bursts_are_joined_within_a_class():
+    times = np.array([100, 110, 135, 900, 0, 0, 105, 2000])
+    groups, single = data.join_sittings(np.arange(8), np.array([0] * 6 + [1] * 2), times, None)
+    assert (partition(groups), single) == ([[0, 1, 2], [3], [4], [5], [6], [7]], [])
+
+
+def test_a_class_shot_in_one_sitting_stays_testable_and_is_named():
+    times = np.array([1, 2, 3, 50, 500, 501])
+    groups, single = data.join_sittings(np.arange(6), np.arange(6) // 3, times, None)
+    assert (partition(groups), single) == ([[0], [1], [2], [3], [4, 5]], [0])
+
+
+def test_look_alikes_are_joined(rng):
+    scenes = rng.normal(size=(8, 50)).repeat(2, axis=0) + rng.normal(0, 0.1, (16, 50))
+    groups, _ = data.join_sittings(np.arange(16), np.arange(16) // 8, np.zeros(16, int), scenes)
+    assert partition(groups) == np.arange(16).reshape(8, 2).tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("1970:01:02 00:00:05", 86405), ("0000:00:00 00:00:00", 0), (None, 0)]
+)
+def test_capture_time(tmp_path, text, seconds):
+    exif = Image.Exif()
+    if text:
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = text
+    Image.new("RGB", (4, 4)).save(tmp_path / "a.jpg", exif=exif)
+    assert data.capture_time(tmp_path / "a.jpg") == seconds
+
+
+def test_groups_can_be_stated_by_subfolder_or_name(tmp_path):
+    for name in ("a/one/x_1", "a/one/y_2", "a/x_3", "b/one/x_1", "b/other"):
+        (path := tmp_path / f"{name}.jpg").parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    dataset = data.read_path(tmp_path)
+    assert data.stated_groups(dataset, "subfolder").tolist() == ["a/one", "a/one", "", "b/one", ""]
+    assert data.stated_groups(dataset, r"(.+)_\d").tolist() == ["a/x", "a/y", "a/x", "b/x", ""]
