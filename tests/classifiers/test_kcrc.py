@@ -59,7 +59,7 @@ def test_leaving_out_a_group_equals_refitting_without_it(rule, rng):
     assert len(rows) == len(y)
     for row in rows:
         kept = (groups != groups[row]).repeat(2)
-        refit = KernelSystem(head.atoms[kept], head.atom_classes[kept], 3, 0.05)
+        refit = KernelSystem(head.atoms[kept], head.atom_classes[kept], head.class_sizes, 0.05)
         assert_allclose(scores[row], refit.scores(head.kernel.points(X[[row]]), rule).mean(axis=0))
 
 
@@ -85,6 +85,15 @@ def test_self_training_helps_whichever_classes_the_queries_have(present, rng):
         np.mean(np.argmax(after, axis=2) == truth)
         > np.mean(np.argmax(before, axis=2) == truth) + 0.03
     )
+
+
+def test_a_class_of_one_is_not_swamped_by_a_large_neighbour(rng):
+    def draw(labels):
+        return 1 + np.eye(60)[labels] + rng.normal(0, 0.17, (len(labels), 60))
+
+    y, truth = np.array([0] + [1] * 12), np.zeros(50, int)
+    found = [KernelCRC(0.05, gamma=0.5).fit(draw(y), y).score(draw(truth), truth) for _ in range(9)]
+    assert np.mean(found) > 0.9
 
 
 def test_refusals(rng):

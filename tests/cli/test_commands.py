@@ -196,6 +196,14 @@ def test_real_files(run, real_data):
     assert json.loads(run("info --json m").out)["estimate"]["accuracy"] > 0.97
 
 
+def test_sync_does_not_empty_a_model_in_place(run, trained, tmp_path):
+    for folder in (tmp_path / "photos").iterdir():
+        for path in sorted(folder.iterdir())[2:]:
+            path.unlink()
+    assert "would remove 8 of the 12" in run("add m photos -o m --sync").err
+    assert run("add m photos -o smaller --sync").code == 0
+
+
 def test_a_doubtful_result_looks_different_from_a_sure_one(capsys):
     sure = Prediction("a", "morel", 0.99, plausible=["morel"])
     others = [{"confidence": 0.6}, {"plausible": ["morel", "cep"]}, {"unfamiliar": True}]

@@ -159,6 +159,21 @@ def test_one_known_class_with_subfolders_is_not_taken_for_a_wrapper(model, make_
     assert model.add(tmp_path / "new").classes == model.classes
 
 
+def test_one_new_class_with_subfolders_is_not_guessed_at(model, train, make_photos, tmp_path):
+    make_photos("new/d", "ad", seed=1).joinpath("a").rename(tmp_path / "new/d/may")
+    with pytest.raises(InputError, match="'d' could be one new class or hold several"):
+        model.add(tmp_path / "new")
+    make_photos("photos/a", "a", seed=2)
+    by_subfolder = train(tmp_path / "photos", group_by="subfolder")
+    assert by_subfolder.add(tmp_path / "new").classes == tuple("abcd")
+
+
+def test_photos_far_outside_the_saved_range_are_refused(train, photo, rng):
+    images = [np.asarray(photo(label, rng), np.uint16) * 16 for label in (0, 1)]
+    with pytest.raises(InputError, match="far above 4095"):
+        train(images, [0, 1]).add([images[0] * 16], [0])
+
+
 def test_a_method_that_needs_the_old_images_says_so(train, make_photos):
     with pytest.raises(InputError, match="needs the old ones"):
         train(make_photos(), method="dpl").add(make_photos("new", seed=1))

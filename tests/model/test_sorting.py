@@ -56,3 +56,12 @@ def test_training_ignores_the_two_folders_and_predicting_does_not(make_folder):
     assert len(model.predict(folder)) == 24
     with pytest.raises(InputError, match="Only image files"):
         model.predict([np.zeros((9, 9))], sort_into=folder)
+
+
+def test_a_folder_can_be_sorted_into_its_own_subfolder_twice(make_folder):
+    model, roll = fewatoms.train(make_folder(), method="src"), make_folder("roll", seed=1)
+    model.predict(roll, sort_into=roll / "sorted")
+    (roll / "sorted/down").rename(roll / "sorted/corrected")
+    before = set(roll.rglob("*"))
+    assert len(model.predict(roll, sort_into=roll / "sorted")) == 12
+    assert set(roll.rglob("*")) == before

@@ -25,8 +25,9 @@ def test_a_hard_class_is_covered_as_well_as_the_easy_ones(rng, coverage):
 def test_what_cannot_be_estimated_is_said(rng):
     text = " ".join(assessment(fewatoms.train(*blobs(rng, [9, 1, 3], [0.1] * 3))))
     assert "from 12 held-out samples" in text
-    assert "only one image or group: 1." in text
+    assert "a second separate image: 1." in text
     assert "under 5 separate ones: 2." in text
+    assert "No image will be called unfamiliar" in text
     lonely = fewatoms.train(*blobs(rng, [1, 1], [0.1] * 2))
     assert lonely.estimate.accuracy is None
     assert "cannot be estimated" in next(assessment(lonely))

@@ -38,7 +38,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         Rows of one group, and identical rows, are always held out together.
         """
         self.check_params()
-        return self.fit_loaded(*self._read_training(X, y), groups)
+        samples, targets = self._read_training(X, y)
+        check_classification_targets(targets)
+        return self.fit_loaded(samples, targets, groups)
 
     def check_params(self) -> None:
         check_params(self.get_params(), self._rules)
@@ -48,7 +50,6 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def fit_loaded(self, samples: Floats, targets: Array, groups: ArrayLike | None) -> Self:
         """``fit`` for a caller that has checked the parameters and read the samples itself."""
-        check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
         names = np.arange(len(labels)) if groups is None else np.asarray(groups)
         if names.shape != labels.shape:

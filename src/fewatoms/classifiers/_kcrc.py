@@ -90,6 +90,8 @@ class KernelCRC(Classifier):
         """(n_samples, n_training_rows): each training row's weight. A class's sum is its vote."""
         vectors = self._vectors(X)
         codes = self.head_.system.codes(self.head_.kernel.points(vectors))
+        if self.rule == "vote":
+            codes *= self.head_.system.membership.sum(axis=1)
         by_row = codes.reshape(len(codes), -1, self.n_views).sum(axis=2)
         return mean_over_views(by_row, self.n_views)
 
@@ -111,7 +113,7 @@ class KernelCRC(Classifier):
         views = training.samples[:, : width * self.n_views].reshape(-1, width)
         variance = unit_rows(views.astype(np.float64)).var(axis=0).sum()
         self._width, self._variance = width, max(float(variance), 1e-6)
-        self._n_classes = int(training.labels.max()) + 1
+        self._class_sizes = np.bincount(training.labels)
 
         settings = self._choose(training)
         system = self._system(training, settings)
@@ -158,7 +160,7 @@ class KernelCRC(Classifier):
 
     def _system(self, training: Training, settings: _Settings) -> KernelSystem:
         atoms, classes = self._kernel(settings).points(training.samples), training.labels
-        return KernelSystem(atoms, classes.repeat(self.n_views), self._n_classes, settings.alpha)
+        return KernelSystem(atoms, classes.repeat(self.n_views), self._class_sizes, settings.alpha)
 
     def _leave_out(self, system: KernelSystem, training: Training, rows: Ints) -> Floats:
         groups = training.groups.repeat(self.n_views)

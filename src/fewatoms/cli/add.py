@@ -7,6 +7,7 @@ import typer
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice
 from fewatoms.cli.train import save_and_report
+from fewatoms.errors import InputError
 
 
 def add(
@@ -26,7 +27,8 @@ def add(
     from fewatoms.model import load
 
     options.check_output(output, inputs=[data])
-    model = load(model_path).add(
+    old = load(model_path)
+    model = old.add(
         data,
         sync=sync,
         split=split,
@@ -35,4 +37,10 @@ def add(
         progress=True,
         notify=notice,
     )
+    before, after = (set(each.record.roster.fingerprints.tolist()) for each in (old, model))
+    if 2 * len(before - after) > len(before) and output.exists() and output.samefile(model_path):
+        raise InputError(
+            f"--sync would remove {len(before - after)} of the {len(before)} images from {output}, "
+            "which was left as it is. If you mean that, write to another file."
+        )
     save_and_report(model, output)

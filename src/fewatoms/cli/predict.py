@@ -70,5 +70,7 @@ def predict(
     notice(f"Classified {n_classified} of {len(results)} with {model.title(transductive)}.")
     if not model.is_calibrated(transductive):
         notice("These confidences are not calibrated, and no class is ruled out.")
+    elif caveat := model.calibration.caveat:
+        notice(caveat)
     if failed:
         raise typer.Exit(1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fewatoms._arrays import Array, Floats, Ints
+from fewatoms._arrays import Array, Bools, Floats, Ints
 from fewatoms._threads import blocks
 from fewatoms.data._decode import decode
 from fewatoms.data._formats import resize
@@ -56,14 +56,27 @@ def _projection() -> Floats:
 
 def near_copies(sketches: Floats, labels: Array, known: Floats, known_labels: Array) -> Ints:
     """(n_pairs, 2): an image, and a known one of the same class that is the same photo."""
-    pairs = [np.empty((0, 2), int)]
+    pairs = []
     known = known.astype(np.float64)
-    lengths, crowd = np.square(known).sum(axis=1), min(_CROWD, len(known) - 1)
+    lengths, distinct = (
+        np.square(known).sum(axis=1),
+        np.unique(fingerprints(known), return_index=True)[1],
+    )
     for block in blocks(len(sketches), 256) if known.size else ():
         own = sketches[block].astype(np.float64)
         squares = np.square(own).sum(axis=1, keepdims=True) + lengths - 2 * own @ known.T
-        to_crowd = np.partition(squares, crowd, axis=1)[:, crowd, None]
-        limits = np.minimum(_MAX_COPY_DISTANCE**2, _MAX_SHARE_OF_CROWD_DISTANCE**2 * to_crowd)
-        pairs.append(np.argwhere(squares <= limits) + np.array([block.start, 0]))
-    found = np.concatenate(pairs)
-    return np.asarray(found[labels[found[:, 0]] == known_labels[found[:, 1]]])
+        for row in np.flatnonzero(squares.min(axis=1) <= _MAX_COPY_DISTANCE**2):
+            to_known, classmates = squares[row], known_labels == labels[block][row]
+            to_crowd = _to_crowd(to_known[distinct], classmates[distinct])
+            limit = min(_MAX_COPY_DISTANCE**2, _MAX_SHARE_OF_CROWD_DISTANCE**2 * to_crowd)
+            pairs += [
+                (block.start + row, at) for at in np.flatnonzero(classmates & (to_known <= limit))
+            ]
+    return np.array(pairs, int).reshape(-1, 2)
+
+
+def _to_crowd(distances: Floats, classmates: Bools) -> float:
+    """Past the few nearest images, and past a third of the class, there are no more copies."""
+    rank = min(_CROWD, len(distances) - 1)
+    within = np.quantile(distances[classmates], 1 / 3, method="higher") if classmates.any() else 0
+    return float(max(np.partition(distances, rank)[rank], within))

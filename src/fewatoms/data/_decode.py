@@ -2,6 +2,7 @@
 
 import calendar
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ _UPRIGHT = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+# One image can be given twice, and two threads must not both read its file.
+_callers_image = threading.Lock()
 
 
 def read_shape(source: ImageSource) -> tuple[int, int]:
@@ -86,7 +89,8 @@ def _opened(source: Any) -> Iterator[Image.Image]:
         raise InputError(f"a {type(source).__name__} is not a path, a PIL image or an array")
     try:
         if isinstance(source, Image.Image):
-            yield source
+            with _callers_image:
+                yield source
         else:
             with Image.open(source, formats=_FORMATS) as image:
                 yield image

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +20,19 @@ IMAGE_SUFFIXES = frozenset(
 UNSURE_FOLDER, UNFAMILIAR_FOLDER = "_unsure", "_unfamiliar"
 
 
-def read_folder(folder: Path, skip: tuple[str, ...] = (), classes: tuple[str, ...] = ()) -> Dataset:
+class Expected(NamedTuple):
+    """What is known beforehand of a labelled folder."""
+
+    classes: tuple[str, ...] = ()
+    specimen_folders: bool = False
+
+
+def read_folder(folder: Path, expected: Expected | None = None) -> Dataset:
     """Every image below ``folder``. One that lies in no class's subfolder has the label "".
 
-    Folders named in ``skip`` are left out. One named in ``classes`` is never taken for a wrapper.
+    If it is ``expected`` to be labelled, the folders of unsorted photos are left out.
     """
+    skip = (UNSURE_FOLDER, UNFAMILIAR_FOLDER) if expected else ()
     found = [(path, is_folder, path.relative_to(folder)) for path, is_folder in _walk(folder)]
     entries = [(path, is_folder) for path, is_folder, at in found if set(at.parts).isdisjoint(skip)]
     skipped = [str(at) for _, _, at in found if at.name in skip]
@@ -34,8 +43,7 @@ def read_folder(folder: Path, skip: tuple[str, ...] = (), classes: tuple[str, ..
     in_use = {trail[:depth] for trail in set(trails) for depth in range(len(trail) + 1)}
     folders = [path.relative_to(folder).parts for path, is_folder in entries if is_folder]
     empty = [trail for trail in folders if trail not in in_use and trail[:-1] in in_use]
-    while _is_wrapped(trails) and as_text(trails[0])[0] not in classes:
-        trails = [trail[1:] for trail in trails]
+    trails, doubt = _unwrap(folder, trails, expected or Expected())
 
     if not _is_split(trails) and all(len(trail) > 1 and part_name(trail[1]) for trail in trails):
         trails = [(trail[1], trail[0], *trail[2:]) for trail in trails]  # class/train/, class/test/
@@ -53,7 +61,7 @@ def read_folder(folder: Path, skip: tuple[str, ...] = (), classes: tuple[str, ..
         labels=as_text([trail[0] if trail else "" for trail in trails]),
         subfolders=as_text([trail[1] if len(trail) > 1 else "" for trail in trails]),
         parts=parts,
-        label_doubt=_doubt(folder, min(doubtful)) if doubtful and parts is None else None,
+        label_doubt=_doubt(folder, min(doubtful)) if doubtful and parts is None else doubt,
         left_out=(*skipped, *(f"{Path(*trail)} (no images)" for trail in empty)),
     )
 
@@ -63,6 +71,26 @@ def _doubt(folder: Path, name: str) -> str:
         f"In {folder}, '{name}' could be a class or part of a split. If it holds the classes, "
         "give that folder itself. If it is a class, rename it."
     )
+
+
+def _unwrap(
+    folder: Path, trails: list[Trail], expected: Expected
+) -> tuple[list[Trail], str | None]:
+    """Looks through wrappers, but not through a single class. Also any doubt about which it is."""
+    while _is_wrapped(trails) and (top := as_text(trails[0])[0]) not in expected.classes:
+        is_last = min(map(len, trails)) == 2
+        inner = set(as_text([trail[1] for trail in trails]))
+        if is_last and inner.isdisjoint(expected.classes) and not any(map(part_name, inner)):
+            if expected.specimen_folders:
+                break
+            if expected.classes:
+                return trails, (
+                    f"In {folder}, '{top}' could be one new class or hold several. If it holds "
+                    "the classes, give that folder itself. If it is a class, put one of its images "
+                    "directly inside it."
+                )
+        trails = [trail[1:] for trail in trails]
+    return trails, None
 
 
 def _is_wrapped(trails: list[Trail]) -> bool:

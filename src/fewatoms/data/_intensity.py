@@ -8,6 +8,7 @@ import numpy as np
 from fewatoms._arrays import Array, Floats
 from fewatoms.data._batch import Samples, read_each
 from fewatoms.data._decode import decode, is_wide
+from fewatoms.errors import InputError
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -60,6 +61,12 @@ def _range_of(values: Array, intensity: Intensity | None) -> tuple[float, float]
         return 0, 255
     is_float = values.dtype.kind == "f"
     if intensity and intensity.is_float == is_float:
+        is_blank = values > 2 * intensity.white - intensity.black
+        if np.count_nonzero(is_blank) > 0.9 * values.size:
+            raise InputError(
+                f"its values are far above {intensity.white:g}, which is white in the training "
+                "images; scale it like those, or train again with it"
+            )
         return intensity.black, intensity.white
     # Training saw no image of this type, so only convention can give its range.
     peak = values.max()

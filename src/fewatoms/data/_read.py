@@ -10,7 +10,7 @@ from PIL import Image
 from fewatoms._arrays import Array
 from fewatoms.data._array_files import Shape, as_images, from_arrays, read_mat, read_npz
 from fewatoms.data._dataset import Dataset
-from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER, read_folder
+from fewatoms.data._folders import Expected, read_folder
 from fewatoms.errors import InputError
 
 IN_MEMORY = "input"
@@ -26,6 +26,7 @@ def read_labelled(
     vectors: bool = False,
     image_shape: Shape | None = None,
     classes: tuple[str, ...] = (),
+    group_by: str = "auto",
 ) -> Dataset:
     """A folder, ``.npz`` or ``.mat``, or samples in memory with their labels.
 
@@ -42,10 +43,8 @@ def read_labelled(
     elif Path(data).exists() and not holds_many(Path(data)):
         raise InputError(f"{data} is not a folder of classes, an .npz file or a .mat file.")
     else:
-        unsorted = (UNSURE_FOLDER, UNFAMILIAR_FOLDER)
-        dataset = read_path(
-            Path(data), vectors=vectors, image_shape=image_shape, skip=unsorted, classes=classes
-        )
+        expected = Expected(classes, specimen_folders=group_by == "subfolder")
+        dataset = read_path(Path(data), vectors=vectors, image_shape=image_shape, expected=expected)
     if split or dataset.parts is not None:
         dataset = dataset.select(split or usual_part)
     if (unlabelled := dataset.require_labels() == "").any():
@@ -64,14 +63,14 @@ def read_path(
     *,
     vectors: bool = False,
     image_shape: Shape | None = None,
-    **folder_options: tuple[str, ...],
+    expected: Expected | None = None,
 ) -> Dataset:
     """A folder, ``.npz`` or ``.mat``. Labels are not needed."""
     if vectors and image_shape:
         raise InputError("Give --vectors or --image-shape, not both.")
     try:
         if path.is_dir():
-            return read_folder(path, **folder_options)
+            return read_folder(path, expected)
         path.stat()
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error

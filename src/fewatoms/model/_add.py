@@ -37,7 +37,7 @@ def add(
         )
     dataset = read_like(
         model.format, data, labels, groups, image_shape or model.image_shape,
-        usual_part="train", split=split, classes=model.classes,
+        usual_part="train", split=split, classes=model.classes, group_by=model.record.group_by,
     )  # fmt: skip
     notify(f"Read {dataset.describe()}.")
     known = dict(
@@ -90,4 +90,8 @@ def _report(old: Roster, given: Roster, sync: bool, notify: Notify) -> None:
         outcome = "Relabelling" if sync else "Keeping the old label, until --sync, of"
         notify(f"{outcome} {len(changed)}: {listed(changed)}.")
     if sync and (gone := old.names[~np.isin(old.fingerprints, given.fingerprints)].tolist()):
-        notify(f"Removing {len(gone)}: {listed(gone)}.")
+        lost = sorted(set(old_labels.values()) - set(given.labels.tolist()))
+        notify(
+            f"Removing {len(gone)}: {listed(gone)}."
+            + f" Classes lost: {listed(lost)}." * bool(lost)
+        )

@@ -10,6 +10,7 @@ from fewatoms.scoring import fit_temperature, log_softmax
 
 DEFAULT_COVERAGE = 0.9
 _UNFAMILIAR_SHARE = 0.05
+_MIN_ROWS_FOR_UNFAMILIAR = round(1 / _UNFAMILIAR_SHARE) - 1
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,15 @@ class Calibration:
         )
         least_familiar = _conformal_floor(familiarity(scores), _UNFAMILIAR_SHARE, 0.0)
         return cls(len(labels), temperature, coverage, tuple(floors), least_familiar)
+
+    @property
+    def caveat(self) -> str | None:
+        if not 0 < self.n_held_out < _MIN_ROWS_FOR_UNFAMILIAR:
+            return None
+        return (
+            f"No image will be called unfamiliar: that takes {_MIN_ROWS_FOR_UNFAMILIAR} held-out "
+            f"training samples, and this model had {self.n_held_out}."
+        )
 
     def withdrawn(self) -> "Calibration":
         """As with no held-out scores: it rules nothing out."""

@@ -42,7 +42,7 @@ class Estimate:
             "images taken like these."
         )
         notes = {
-            "Not in the estimate, having only one image or group": self.untested_classes,
+            "Not estimated or calibrated without a second separate image": self.untested_classes,
             "Optimistic for classes that seem shot in one sitting": self.single_sittings,
             "Most confused": [f"{a} with {b} ({count})" for a, b, count in self.confusions],
             "More images would help most in": [

@@ -22,7 +22,7 @@ from fewatoms.model._prediction import Prediction, predictions
 from fewatoms.model._reader import Format, PlainReader, Reader
 from fewatoms.model._record import TrainingRecord, TransductionKit
 from fewatoms.model._scoring import Scored, score_in_chunks, score_together
-from fewatoms.model._sorting import copy_into_folders, prepare_sorting
+from fewatoms.model._sorting import copy_into_folders, prepare_sorting, without_sorted
 from fewatoms.model._transduction import transducer
 from fewatoms.scoring import Head, KernelHead, ResidualHead
 
@@ -116,9 +116,13 @@ class Model:
         With ``sort_into``, each file is also copied to its class's folder there.
         """
         sources = list(read_inputs(inputs, self.format, image_shape or self.image_shape, split))
+        if sort_into is not None:
+            sources = [
+                without_sorted(s, Path(sort_into)) if isinstance(s, Dataset) else s for s in sources
+            ]
         datasets = [source for source in sources if isinstance(source, Dataset)]
         if sort_into is not None:
-            prepare_sorting(Path(sort_into), datasets)
+            prepare_sorting(Path(sort_into), datasets, self.classes)
         scored = iter(self._score(datasets, transductive, device, progress))
         calibration = self.calibration
         if not self.is_calibrated(transductive):

@@ -15,13 +15,16 @@ from fewatoms.data import (
 )
 from fewatoms.model._reader import Loaded
 
+# In seconds. It keeps the gaps within a burst, and hides the date and the time of day.
+_TIME_CYCLE = 1_000_003
+
 
 @dataclass(frozen=True, eq=False)
 class Roster:
     names: Array  # paths inside the training data
     labels: Array
     stated_groups: Array  # "" for none
-    times: Ints  # of capture, or 0
+    times: Ints  # of capture within a cycle, or 0
     fingerprints: Array
     sketches: Floats
 
@@ -32,6 +35,7 @@ class Roster:
     @classmethod
     def of(cls, dataset: Dataset, loaded: Loaded, stated_groups: Array) -> "Roster":
         times = np.array([capture_time(sample) for sample in dataset.samples], np.int64)
+        times[times != 0] = times[times != 0] % _TIME_CYCLE + 1
         names, labels = dataset.short_names(), dataset.require_labels()
         return cls(names, labels, stated_groups, times, loaded.fingerprints, loaded.sketches)
 
@@ -60,7 +64,7 @@ class Roster:
             links_between_equals(self.fingerprints),
             near_copies(self.sketches, self.labels, self.sketches, self.labels),
         )
-        if not infer or len(stated):
+        if not infer or len(stated) == len(groups):
             return groups, ()
         classes, labels = np.unique(self.labels, return_inverse=True)
         groups, unsplit = join_sittings(groups, labels, self.times, scenes)

@@ -10,6 +10,8 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+
 from fewatoms._atomic import check_writable
 from fewatoms.data import UNFAMILIAR_FOLDER, UNSURE_FOLDER, Dataset
 from fewatoms.errors import InputError
@@ -19,7 +21,16 @@ from fewatoms.model._prediction import Prediction
 _NOT_FOR_A_FOLDER = re.compile(r'^\.|[\x00-\x1f/\\:*?"<>|]' if os.name == "nt" else r"^\.|[\0/]")
 
 
-def prepare_sorting(folder: Path, datasets: Sequence[Dataset]) -> None:
+def without_sorted(dataset: Dataset, folder: Path) -> Dataset:
+    """Leaves out an earlier run's copies, where ``folder`` lies inside the folder to sort."""
+    root, target = Path(dataset.source), folder.resolve()
+    if not (root.is_dir() and root.resolve() in target.parents):
+        return dataset
+    is_copy = np.array([Path(name).resolve().is_relative_to(target) for name in dataset.names])
+    return dataset if is_copy.all() else dataset.take(~is_copy)
+
+
+def prepare_sorting(folder: Path, datasets: Sequence[Dataset], classes: Sequence[str]) -> None:
     """Refuses, before the long work, what ``copy_into_folders`` could not do."""
     for dataset in datasets:
         if not all(isinstance(sample, str | os.PathLike) for sample in dataset.samples):
@@ -29,6 +40,9 @@ def prepare_sorting(folder: Path, datasets: Sequence[Dataset]) -> None:
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     check_writable(folder / ".fewatoms")
+    for name in (*map(_as_folder_name, classes), UNSURE_FOLDER, UNFAMILIAR_FOLDER):
+        if (folder / name).is_file():
+            raise InputError(f"{folder / name} is a file, where a folder must go. Rename it.")
 
 
 def copy_into_folders(results: Sequence[Prediction], folder: Path) -> str:
@@ -55,7 +69,11 @@ def copy_into_folders(results: Sequence[Prediction], folder: Path) -> str:
 def _folder_name(result: Prediction) -> str:
     if result.unfamiliar or result.is_unsure:
         return UNFAMILIAR_FOLDER if result.unfamiliar else UNSURE_FOLDER
-    return _NOT_FOR_A_FOLDER.sub(lambda match: f"%{ord(match[0]):02X}", str(result.label))
+    return _as_folder_name(str(result.label))
+
+
+def _as_folder_name(label: str) -> str:
+    return _NOT_FOR_A_FOLDER.sub(lambda match: f"%{ord(match[0]):02X}", label)
 
 
 def _same(first: Path, second: Path) -> bool:

@@ -47,15 +47,21 @@ def similarities(points: Floats, atoms: Floats) -> Floats:
     return np.exp(values, out=values)
 
 
+def vote_weights(class_sizes: Ints) -> Floats:
+    """A class of n gathers about n/(n + 1.5) of a full vote, so small ones would be swamped."""
+    weights = 1 + 1.5 / class_sizes
+    return np.asarray(weights / weights.min())
+
+
 class KernelSystem:
     """The atoms with (G + diag(ridges))⁻¹, from which every code follows in closed form."""
 
     def __init__(
-        self, atoms: Floats, classes: Ints, n_classes: int, ridges: Floats | float
+        self, atoms: Floats, classes: Ints, class_sizes: Ints, ridges: Floats | float
     ) -> None:
         from scipy.linalg import lapack
 
-        self.atoms, self.membership = atoms, np.eye(n_classes)[classes]
+        self.atoms, self.membership = atoms, np.diag(vote_weights(class_sizes))[classes]
         self.gram = similarities(atoms, atoms)
         matrix = self.gram.copy().T
         matrix[np.diag_indices(len(atoms))] += ridges
@@ -112,7 +118,7 @@ def mean_over_views(scores: Floats, n_views: int) -> Floats:
 class KernelHead:
     """Codes each view by a = (G + alpha·I)⁻¹b, and averages the views' class scores.
 
-    A class's vote is the sum of its atoms' coefficients.
+    A class's vote is the sum of its atoms' coefficients, with more weight for a small class.
     """
 
     kernel: Kernel
@@ -143,9 +149,13 @@ class KernelHead:
     def atom_classes(self) -> Ints:
         return self.sample_classes.repeat(self.kernel.n_views)
 
+    @property
+    def class_sizes(self) -> Ints:
+        return np.bincount(self.sample_classes)
+
     @cached_property
     def system(self) -> KernelSystem:
-        return KernelSystem(self.atoms, self.atom_classes, self.n_classes, self.alpha)
+        return KernelSystem(self.atoms, self.atom_classes, self.class_sizes, self.alpha)
 
     def __getstate__(self) -> dict[str, Any]:
         return {n: value for n, value in vars(self).items() if n not in ("atoms", "system")}

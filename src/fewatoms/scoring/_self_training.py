@@ -29,7 +29,7 @@ def self_trained_scores(head: KernelHead, queries: Floats, scores: Floats, usabl
         system = KernelSystem(
             np.concatenate([head.atoms, points[atoms_of(taken, n_views)]]),
             classes[samples],
-            head.n_classes,
+            np.minimum(np.bincount(classes), head.class_sizes.max()),
             head.alpha + _GUESS_RIDGE * (samples >= n_known),
         )
         parts = np.array_split(points, len(points) // 1024 + 1)

@@ -1,5 +1,6 @@
 """A timm network as a function from square images to vectors."""
 
+import math
 from typing import Any
 
 import timm
@@ -9,7 +10,7 @@ from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewatoms.encoders.pretrained._spec import SHORT_NAMES, EncoderSpec
+from fewatoms.encoders.pretrained._spec import MIN_SIDE, SHORT_NAMES, EncoderSpec
 from fewatoms.errors import InputError
 
 _USUAL_SIDE, _MAX_DEFAULT_SIDE = 224, 384
@@ -72,10 +73,10 @@ def _load(spec: EncoderSpec) -> tuple[Any, int]:
         remedy = "The folder needs a timm model's config.json and model.safetensors."
     else:
         name = SHORT_NAMES.get(spec.name, spec.name.removeprefix("timm/"))
-        if ":" in name or not timm.is_model(name):
+        if not any(name in (known, known.partition(".")[0]) for known in timm.list_pretrained()):
             raise InputError(
                 f"There is no encoder {spec.name!r}. Use auto, pixels, {', '.join(SHORT_NAMES)}, "
-                "the name of a timm model, or a folder that holds one."
+                "the name of a pretrained timm model, or a folder that holds one."
             )
         remedy = (
             f"The first use downloads timm/{name} from huggingface.co. Connect once, or copy its "
@@ -93,7 +94,7 @@ def _load(spec: EncoderSpec) -> tuple[Any, int]:
     size = int(spec.size or (usual if usual <= _MAX_DEFAULT_SIDE else _USUAL_SIDE))
     if hasattr(network, "set_input_size") and size != usual:
         patch = getattr(getattr(network, "patch_embed", None), "patch_size", (1,))[0]
-        size = round(size / patch) * patch
+        size = patch * max(round(size / patch), math.ceil(MIN_SIDE / patch))
         network.set_input_size(img_size=(size, size))
     elif network.pretrained_cfg.get("fixed_input_size") and size != usual:
         if spec.size:

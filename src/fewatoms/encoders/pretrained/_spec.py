@@ -18,7 +18,7 @@ SHORT_NAMES = {
 }
 COLOUR_BINS = 16  # along each of two axes
 COLOUR_FEATURES = COLOUR_BINS**2
-_MIN_SIDE = 32
+MIN_SIDE = 32
 _TILE_OVERLAP = 1.2
 
 
@@ -47,9 +47,9 @@ class EncoderSpec:
 
     def __post_init__(self) -> None:
         size = self.size
-        if size is not None and not (isinstance(size, Integral) and _MIN_SIDE <= size <= MAX_SIDE):
+        if size is not None and not (isinstance(size, Integral) and MIN_SIDE <= size <= MAX_SIDE):
             raise InputError(
-                f"A pretrained encoder's image size is one number from {_MIN_SIDE} to {MAX_SIDE}, "
+                f"A pretrained encoder's image size is one number from {MIN_SIDE} to {MAX_SIDE}, "
                 f"not {size!r}. For other sizes, use --encoder pixels."
             )
         if not re.fullmatch(f"[1-{len(_VIEWS)}]|tiles[2-4]?", str(self.views)):
