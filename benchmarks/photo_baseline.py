@@ -18,7 +18,9 @@ from sklearn.linear_model import LogisticRegression
 def features(paths: list[Path]) -> NDArray[Any]:
     """At 224 px, centre crop, float32, in batches of 16."""
     network = timm.create_model("vit_small_patch14_dinov2.lvd142m", pretrained=True, img_size=224)
-    config = timm.data.resolve_data_config({"input_size": (3, 224, 224)}, model=network)
+    # DINOv2's own crop. timm's default, the whole square, is 5 points worse on groceries.
+    wanted = {"input_size": (3, 224, 224), "crop_pct": 0.875}
+    config = timm.data.resolve_data_config(wanted, model=network)
     prepare = timm.data.create_transform(**config)
     batches = []
     with torch.inference_mode():

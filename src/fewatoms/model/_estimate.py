@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewatoms._arrays import Ints
-from fewatoms.model._evaluation import wilson_interval
 
 _SHOWN = 5
 _ENOUGH_GROUPS = 5
@@ -53,6 +52,15 @@ class Estimate:
         yield from (f"{title}: {listed(items)}." for title, items in notes.items() if items)
 
 
+def _interval(accuracy: float, trials: float) -> tuple[float, float]:
+    """Clopper and Pearson's, the cautious one: held-out results share their training samples."""
+    from scipy.special import betaincinv
+
+    right, wrong = accuracy * trials, (1 - accuracy) * trials
+    low = betaincinv(right, wrong + 1, 0.025) if right else 0.0
+    return float(low), float(betaincinv(right + 1, wrong, 0.975) if wrong else 1.0)
+
+
 def listed(items: Sequence[str]) -> str:
     more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
     return ", ".join(items[:_SHOWN]) + more
@@ -81,7 +89,7 @@ def estimate(
     separate = dict(zip(classes, counts, strict=True))
     return Estimate(
         accuracy=accuracy,
-        interval=(0.0, 1.0) if accuracy is None else wilson_interval(accuracy, float(trials)),
+        interval=(0.0, 1.0) if accuracy is None else _interval(accuracy, float(trials)),
         n=len(rows),
         n_groups=len(sizes),
         confusions=tuple((classes[a], classes[b], n) for (a, b), n in pairs.most_common(_SHOWN)),

@@ -26,6 +26,8 @@ Format = ImageFormat | PhotoFormat | VectorFormat
 Known = Mapping[int, tuple[Floats, Floats]]  # by fingerprint: a sample and its sketch
 
 _VECTORS = Cache("vectors", max_bytes=2**30, n_folders=256)
+# Raise this with any change to how a photo is decoded or sketched.
+_READING = 1
 
 
 class Loaded(NamedTuple):
@@ -81,7 +83,7 @@ class PhotoReader:
         vectors = np.zeros((len(samples), *self.sample_shape), np.float32)
         prints = np.zeros(len(samples), "<u8")
         sketches = np.zeros((len(samples), SKETCH_LENGTH), np.float32)
-        preprocessing = self.pretrained.identity + repr(self.format).encode()
+        preprocessing = self.pretrained.identity + repr((_READING, self.format)).encode()
 
         def load(row: int) -> None:
             content = content_hash(samples[row])
