@@ -16,7 +16,8 @@ from protocols import Split, draw, parser, print_machine, print_table, race
 from sklearn.preprocessing import normalize
 
 from fewatoms import DPL, SRC
-from fewatoms.model import METHODS
+
+COMMAND_METHODS = ("src", "dpl", "dsrc", "dsrc-supervised", "dsdl")
 
 
 def src_on_spams(split: Split, alpha: float) -> Any:
@@ -70,7 +71,7 @@ def command_row(method: str, data: Path, photo: Path) -> list[str]:
         return [
             method,
             data.name,
-            command_seconds("train", data, "-o", model, "--method", method),
+            command_seconds("train", data, "-o", model, "--method", method, "--encoder", "pixels"),
             command_seconds("evaluate", model, data),
             command_seconds("predict", model, photo),
             f"{model.stat().st_size / 1e6:.1f}",
@@ -95,7 +96,11 @@ def main() -> None:
     print(f"\n--help: {command_seconds('--help')} s\n")
     print_table(
         ["Method", "Data", "train, s", "evaluate, s", "predict one image, s", "File, MB"],
-        [command_row(m, data / name, photo) for name in ("mushrooms", "usps.npz") for m in METHODS],
+        [
+            command_row(m, data / name, photo)
+            for name in ("mushrooms", "usps.npz")
+            for m in COMMAND_METHODS
+        ],
     )
 
 

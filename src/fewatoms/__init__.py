@@ -7,18 +7,63 @@ from fewatoms._version import __version__
 from fewatoms.errors import InputError
 
 if TYPE_CHECKING:
-    from fewatoms.classifiers import DPL, SRC, KernelCRC
-    from fewatoms.deep import DSDL, DSRC, SupervisedDSRC
+    from fewatoms.classifiers import (
+        CRC,
+        DPL,
+        ERDDPL,
+        FDDL,
+        LCKSVD,
+        NRC,
+        SRC,
+        SVGDL,
+        SVMDDPL,
+        BlockSRC,
+        DDLClassifier,
+        KernelCRC,
+        KernelSRC,
+        KSVDClassifier,
+        MODClassifier,
+        ODLClassifier,
+        ProCRC,
+        RobustSRC,
+        SLatDPL,
+    )
+    from fewatoms.deep import DSCSRC, DSDL, DSRC, SupervisedDSRC
+    from fewatoms.dictionaries import DDL, KSVD, MOD, ODL
+    from fewatoms.experiments import compare, reproduce
     from fewatoms.model import Evaluation, Model, Prediction, load, train
 
 # Imported on first use, so that nobody waits for a library that they do not need.
 _HOMES = {
+    "BlockSRC": "classifiers",
+    "CRC": "classifiers",
+    "DDLClassifier": "classifiers",
     "DPL": "classifiers",
+    "ERDDPL": "classifiers",
+    "FDDL": "classifiers",
     "KernelCRC": "classifiers",
+    "KernelSRC": "classifiers",
+    "LCKSVD": "classifiers",
+    "NRC": "classifiers",
+    "KSVDClassifier": "classifiers",
+    "MODClassifier": "classifiers",
+    "ODLClassifier": "classifiers",
+    "ProCRC": "classifiers",
+    "RobustSRC": "classifiers",
+    "SLatDPL": "classifiers",
     "SRC": "classifiers",
+    "SVGDL": "classifiers",
+    "SVMDDPL": "classifiers",
+    "DSCSRC": "deep",
     "DSDL": "deep",
     "DSRC": "deep",
     "SupervisedDSRC": "deep",
+    "DDL": "dictionaries",
+    "KSVD": "dictionaries",
+    "MOD": "dictionaries",
+    "ODL": "dictionaries",
+    "compare": "experiments",
+    "reproduce": "experiments",
     "Evaluation": "model",
     "Model": "model",
     "Prediction": "model",
@@ -27,18 +72,41 @@ _HOMES = {
 }
 
 __all__ = [
+    "CRC",
+    "DDL",
     "DPL",
+    "DSCSRC",
     "DSDL",
     "DSRC",
+    "ERDDPL",
+    "FDDL",
+    "KSVD",
+    "LCKSVD",
+    "MOD",
+    "NRC",
+    "ODL",
     "SRC",
+    "SVGDL",
+    "SVMDDPL",
+    "BlockSRC",
+    "DDLClassifier",
     "Evaluation",
     "InputError",
+    "KSVDClassifier",
     "KernelCRC",
+    "KernelSRC",
+    "MODClassifier",
     "Model",
+    "ODLClassifier",
     "Prediction",
+    "ProCRC",
+    "RobustSRC",
+    "SLatDPL",
     "SupervisedDSRC",
     "__version__",
+    "compare",
     "load",
+    "reproduce",
     "train",
 ]
 

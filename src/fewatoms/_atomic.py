@@ -24,6 +24,11 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         scratch.replace(target)
 
 
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
+
+
 def check_writable(path: Path) -> None:
     """Raises what ``atomic_write`` would on starting, and writes nothing."""
     with _scratch_beside(path) as (scratch, _):

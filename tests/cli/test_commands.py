@@ -229,3 +229,31 @@ def test_photos_from_folder_to_sorted_folder_and_back(run, make_photos, tiny_net
     assert len(sure) > 12
     assert f"Adding {len(sure)} new" in run("add m sorted -o m").err
     assert sum(json.loads(run("info m --json").out)["class_sizes"].values()) == 36 + len(sure)
+
+
+def test_compare_writes_every_format(run, make_folder, tmp_path):
+    make_folder(classes=["=a", "b_&|"])
+    line = "compare photos --methods crc,lc-ksvd1 --set lc-ksvd1.n-nonzero=2"
+    first = run(
+        f"{line} --shots 2,4 --json --save-splits s.json --save-predictions p.csv --plot p.png"
+    )
+    rows = json.loads(first.out)["results"]
+    assert [(row["shots"], len(row["accuracies"])) for row in rows] == [(2, 5)] * 5 + [(4, 5)] * 5
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+    predictions = list(csv.DictReader(io.StringIO((tmp_path / "p.csv").read_text())))
+    assert (len(predictions), {row["truth"] for row in predictions}) == (100, {"'=a", "b_&|"})
+    again = run(f"{line} --splits s.json --format csv --fresh -o t.tex")
+    assert [float(row["accuracy"]) for row in csv.DictReader(io.StringIO(again.out))] == [
+        row["accuracy"] for row in rows
+    ]
+    assert r"crc & 2 & 100.00\%" in (tmp_path / "t.tex").read_text()
+    assert "| crc | 100.00% |" in run(f"{line} --format markdown").out
+
+
+def test_reproduce_dsdl_prints_the_published_figures_beside_ours(run, make_folder, tmp_path):
+    make_folder(per_class=10)
+    brief = "--set dsdl.pretrain_epochs=2 --set dsdl.joint_epochs=2"
+    result = run(f"reproduce dsdl photos --repeats 1 --image-size 12 {brief}")
+    assert re.search(r"SVM-DDPL +100.00 .* 97.08", result.out)
+    assert "not run" not in result.out
+    assert "![dsdl-bars](dsdl-bars.png)" in (tmp_path / "reproduced/dsdl.md").read_text()

@@ -11,11 +11,9 @@ from fewatoms import InputError
 from fewatoms.model import METHODS
 
 BRIEF = {
-    "kcrc": {},
-    "src": {},
-    "dpl": {},
     "dsrc": {"pretrain_epochs": 3, "joint_epochs": 1, "detail_share": 0.3},
     "dsrc-supervised": {"epochs": 3},
+    "dsc-src": {"pretrain_epochs": 3, "joint_epochs": 2},
     "dsdl": {"pretrain_epochs": 2, "joint_epochs": 2},
 }
 
@@ -32,7 +30,9 @@ def test_a_loaded_model_is_the_saved_one(tmp_path, stripes, method, kind):
     }[kind]
     size = {} if kind == "vectors" else {"image_size": (10, 14), "contrast": method == "src"}
     names = np.array(["kind", "é", "array"])[labels]
-    model = fewatoms.train(samples[:12], names[:12], method=method, params=BRIEF[method], **size)
+    model = fewatoms.train(
+        samples[:12], names[:12], method=method, params=BRIEF.get(method), **size
+    )
     model.save(tmp_path / "first")
     loaded = fewatoms.load(tmp_path / "first")
     for transductive in [False, True][: 1 + (method == "dsrc")]:

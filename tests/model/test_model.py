@@ -117,7 +117,7 @@ def test_refusals(model, make_folder, tmp_path):
         model.evaluate(tmp_path / "v.npz")
     with pytest.raises(InputError, match="vectors are needed"):
         fewatoms.train(tmp_path / "v.npz").evaluate(tmp_path / "photos")
-    with pytest.raises(InputError, match="Only kcrc and dsrc can be transductive"):
+    with pytest.raises(InputError, match="Only kcrc, dsrc and dsc-src can be transductive"):
         model.predict(tmp_path / "photos", transductive=True)
     with pytest.raises(InputError, match="only one class"):
         fewatoms.train(make_folder("lonely", classes=["a"]))
@@ -125,7 +125,10 @@ def test_refusals(model, make_folder, tmp_path):
         fewatoms.train(tmp_path / "photos", method="src", params={"alfa": 1})
 
 
-@pytest.mark.parametrize(("method", "loaded"), [("dpl", []), ("kcrc", []), ("src", ["numba"])])
+@pytest.mark.parametrize(
+    ("method", "loaded"),
+    [("dpl", []), ("kcrc", []), ("crc", []), ("svgdl", []), ("svm-ddpl", []), ("src", ["numba"])],
+)
 def test_predicting_imports_only_what_the_head_needs(make_folder, tmp_path, method, loaded):
     fewatoms.train(make_folder(), method=method).save(tmp_path / "m")
     program = (

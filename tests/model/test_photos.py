@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 import fewatoms
 from fewatoms import InputError
 from fewatoms.data import PhotoFormat
+from fewatoms.model import METHODS
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def probabilities(model, inputs):
     return np.array([list(result.probabilities.values()) for result in model.predict(inputs)])
 
 
-@pytest.mark.parametrize("method", ["auto", "src", "dpl", "dsrc", "dsdl"])
+@pytest.mark.parametrize("method", ["auto", *METHODS])
 def test_every_method_works_on_a_pretrained_encoder(train, make_photos, tmp_path, method):
     model, new = train(make_photos(), method=method), make_photos("new", seed=1)
     model.save(tmp_path / "m")
@@ -120,7 +121,7 @@ def test_bursts_do_not_flatter_the_estimate(photo, rng, tmp_path, group_by):
     assert estimate.interval[0] < 0.5 < estimate.interval[1]
 
 
-@pytest.mark.parametrize("method", ["auto", "src"])
+@pytest.mark.parametrize("method", ["auto", "src", "nrc"])
 def test_adding_equals_training_on_everything(
     train, make_photos, tmp_path, decoded, method, monkeypatch
 ):

@@ -2,19 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewatoms._arrays import Array, Floats
-from fewatoms.classifiers._params import Rule, check_params
+from fewatoms._arrays import Array, Bools, Floats, Ints
+from fewatoms._params import Rule, check_params, seed_from
 from fewatoms.classifiers._training import HeldOut, Training
-from fewatoms.classifiers._tuning import Tuner
+from fewatoms.classifiers._tuning import Paths, Tuner
 from fewatoms.data import fingerprints, hold_out, linked_groups, links_between_equals
 from fewatoms.errors import InputError
 from fewatoms.scoring import Head
@@ -28,6 +28,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     head_: Head
     _rules: Mapping[str, Rule]
+    _paths: Paths = {}
+    _brief: Mapping[str, int] = {}  # limits on the fits that only compare settings
 
     @abstractmethod
     def _fit(self, training: Training) -> Head: ...
@@ -50,16 +52,54 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def fit_loaded(self, samples: Floats, targets: Array, groups: ArrayLike | None) -> Self:
         """``fit`` for a caller that has checked the parameters and read the samples itself."""
+        self._take_training(samples, targets, groups)
+        self.head_ = self._fit(self.training_)
+        return self
+
+    def _take_training(self, samples: Floats, targets: Array, groups: ArrayLike | None) -> None:
         self.classes_, labels = np.unique(targets, return_inverse=True)
         names = np.arange(len(labels)) if groups is None else np.asarray(groups)
         if names.shape != labels.shape:
             raise InputError(f"groups is {names.shape}, but there are {len(labels)} samples.")
         links = map(links_between_equals, (names, fingerprints(samples)))
-        self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.seed_ = seed_from(self.random_state)
         self.training_ = Training(samples, labels, linked_groups(len(labels), *links))
         self._tuner = Tuner(self.training_, self._rng())
-        self.head_ = self._fit(self.training_)
-        return self
+
+    def tuning_paths(self, n_classes: int) -> Paths:
+        """The main settings, each with the values to try on a held-out part."""
+        return self._paths
+
+    def best_settings(
+        self, samples: Floats, targets: Array, groups: Ints, held: Bools, paths: Paths
+    ) -> dict[str, Any]:
+        """Along ``paths``, by fitting without the ``held`` rows and scoring those."""
+        trial = clone(self)
+        trial._take_training(samples, targets, groups)
+        settings: dict[str, Any] = trial._choose(trial.training_, held, paths)
+        return settings
+
+    def _choose(self, training: Training, held: Bools, paths: Paths) -> dict[str, Any]:
+        settings = {name: path.values[path.start] for name, path in paths.items()}
+        kept, rows = training.take(~held), np.flatnonzero(held)
+        brief = {name: min(getattr(self, name), most) for name, most in self._brief.items()}
+
+        @cache
+        def held_out(values: tuple[Any, ...]) -> HeldOut:
+            twin = self._twin(kept, brief | dict(zip(paths, values, strict=True)))
+            return HeldOut(rows, twin.score_loaded(training.samples[rows]))
+
+        for name, path in paths.items() if len(rows) else ():
+            trials = [tuple((settings | {name: value}).values()) for value in path.values]
+            best = self._tuner.best_on_path(trials, held_out, path.start)
+            settings = dict(zip(paths, best, strict=True))
+        return settings
+
+    def _twin(self, training: Training, settings: Mapping[str, Any]) -> "Classifier":
+        twin: Classifier = clone(self).set_params(**settings)
+        twin.seed_, twin._tuner = self.seed_, Tuner(training, self._rng())
+        twin.head_ = twin._fit(training)
+        return twin
 
     def class_scores(self, X: Any) -> Floats:
         """(n_samples, n_classes), in the order of ``classes_``. Higher is better."""
@@ -68,6 +108,16 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def score_loaded(self, samples: Floats) -> Floats:
         return self.head_.scores(self._encode(samples))
+
+    def fit_for_transduction(
+        self, samples: Floats, targets: Array, groups: ArrayLike | None
+    ) -> Self:
+        """``fit_loaded``, less any work that ``transduce_loaded`` would not use."""
+        return self.fit_loaded(samples, targets, groups)
+
+    def transduce_loaded(self, samples: Floats) -> Floats:
+        """Scores after learning from the batch itself, for a method that can."""
+        return self.score_loaded(samples)
 
     def decision_function(self, X: Any) -> Floats:
         """``class_scores``, or for two classes the second's lead, as scikit-learn expects."""
@@ -92,10 +142,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         held = hold_out(training.labels, training.groups, HELD_OUT_SHARE, self._rng())
         if not held.any():
             return HeldOut(np.flatnonzero(held), np.empty((0, len(self.classes_))))
-        twin = clone(self).set_params(**self.chosen_params())
-        kept = training.take(~held)
-        twin.seed_, twin._tuner = self.seed_, Tuner(kept, self._rng())
-        twin.head_ = twin._fit(kept)
+        twin = self._twin(training.take(~held), self.chosen_params())
         return HeldOut(np.flatnonzero(held), twin.score_loaded(training.samples[held]))
 
     def chosen_params(self) -> dict[str, Any]:

@@ -1,28 +1,36 @@
 """Collaborative representation under a kernel."""
 
+from dataclasses import replace
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms.classifiers._base import Classifier
-from fewatoms.classifiers._params import (
+from fewatoms._arrays import Array, Floats, Ints
+from fewatoms._params import (
     COUNT,
     COUNT_OR_ZERO,
     NON_NEGATIVE,
     POSITIVE,
+    Auto,
     RandomState,
     one_of,
 )
+from fewatoms.classifiers._base import Classifier
+from fewatoms.classifiers._composed import refuse_square
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import CALIBRATION_ROWS, sample_rows
 from fewatoms.errors import InputError
-from fewatoms.scoring import Kernel, KernelHead, KernelRule, KernelSystem, atoms_of, mean_over_views
+from fewatoms.scoring import (
+    Kernel,
+    KernelHead,
+    KernelRule,
+    KernelSystem,
+    atoms_of,
+    mean_over_views,
+    self_trained_scores,
+)
 
-Auto = Literal["auto"]
-
-MAX_ATOMS = 16_000  # Two square matrices of this side take 4 GB.
 _TUNING_ATOMS = 2400
 _CAUTION = 2.0  # On a few dozen photos, the lowest loss is mostly luck.
 # Each setting's ordered values, and the one to start from.
@@ -95,12 +103,16 @@ class KernelCRC(Classifier):
         by_row = codes.reshape(len(codes), -1, self.n_views).sum(axis=2)
         return mean_over_views(by_row, self.n_views)
 
+    def transduce(self, X: Any) -> Array:
+        """The queries' labels, after self-training on them. Each depends on the whole batch."""
+        return np.asarray(self.classes_[self.transduce_loaded(self._vectors(X)).argmax(axis=1)])
+
+    def transduce_loaded(self, samples: Floats) -> Floats:
+        scores = self.head_.scores(samples)
+        return self_trained_scores(self.head_, samples, scores, np.ones(len(samples), bool))
+
     def check_size(self, n_samples: int) -> None:
-        if (n_atoms := n_samples * self.n_views) > MAX_ATOMS:
-            raise InputError(
-                f"kcrc takes up to {MAX_ATOMS} atoms, and {n_samples} samples make {n_atoms}. "
-                "Use fewer --views, or --method dpl."
-            )
+        refuse_square("kcrc", n_samples * self.n_views)
 
     def _fit(self, training: Training) -> KernelHead:
         self.check_size(len(training.samples))
@@ -111,11 +123,10 @@ class KernelCRC(Classifier):
                 f"{self.colour_features} colour features."
             )
         views = training.samples[:, : width * self.n_views].reshape(-1, width)
-        variance = unit_rows(views.astype(np.float64)).var(axis=0).sum()
-        self._width, self._variance = width, max(float(variance), 1e-6)
+        self._scaled = Kernel.of(views, self.n_views, 1.0, 0.0)
         self._class_sizes = np.bincount(training.labels)
 
-        settings = self._choose(training)
+        settings = self._leave_one_out_settings(training)
         system = self._system(training, settings)
         rows = sample_rows(training, CALIBRATION_ROWS, self._rng())
         # Taken now, so that the inverse need not be kept.
@@ -133,7 +144,7 @@ class KernelCRC(Classifier):
     def _held_out(self, training: Training) -> HeldOut:
         return self._held_out_rows
 
-    def _choose(self, training: Training) -> _Settings:
+    def _leave_one_out_settings(self, training: Training) -> _Settings:
         given = {name: getattr(self, name) for name in _PATHS}
         settings = _Settings(**{n: _PATHS[n][1] if v == "auto" else v for n, v in given.items()})
         in_use = np.sort(
@@ -154,9 +165,7 @@ class KernelCRC(Classifier):
         return settings
 
     def _kernel(self, settings: _Settings) -> Kernel:
-        return Kernel(
-            self.n_views, self._width, self._variance, settings.gamma, settings.colour_weight
-        )
+        return replace(self._scaled, gamma=settings.gamma, colour_weight=settings.colour_weight)
 
     def _system(self, training: Training, settings: _Settings) -> KernelSystem:
         atoms, classes = self._kernel(settings).points(training.samples), training.labels

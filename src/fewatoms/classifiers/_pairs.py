@@ -1,11 +1,15 @@
-"""The alternating updates that fit a dictionary pair to each class."""
+"""The one loop that fits a dictionary pair to each class."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms._threads import parallel_map
+from fewatoms._threads import parallel_map, serial_blas
+from fewatoms.data import group_members
+from fewatoms.dictionaries import stack_classes
 from fewatoms.scoring import PairHead
 from fewatoms.solvers import update_atoms
 
@@ -19,60 +23,113 @@ class PairSettings:
     coupling_weight: float  # τ
     cross_class_weight: float  # λ
     ridge_weight: float  # γ
-    rounds: int
+    max_iter: int
 
 
-def learn_pairs(
-    X: Floats, labels: Ints, settings: PairSettings, rng: np.random.Generator
-) -> PairHead:
-    """Minimise DPL's objective. The classes are independent, and run in parallel."""
-    shared = _SharedSystem(X, settings)
+class ClassSpace(NamedTuple):
+    """One class's problem in the coordinates of its own rows' span, which is all that D needs.
 
-    def fit_class(job: tuple[int, np.random.Generator]) -> tuple[Floats, Floats]:
-        rows = np.flatnonzero(labels == job[0])
-        return _fit_class(X[rows], shared.solve_for(rows), settings, job[1])
-
-    pairs = parallel_map(fit_class, list(enumerate(rng.spawn(int(labels.max()) + 1))))
-    analysis, synthesis = (np.concatenate(side) for side in zip(*pairs, strict=True))
-    atom_classes = np.repeat(np.arange(len(pairs)), [len(pair[0]) for pair in pairs])
-    return PairHead(analysis, synthesis, atom_classes)
-
-
-class _SharedSystem:
-    """Each class's X_c(τX_cᵀX_c + λX̄_cᵀX̄_c + γI)⁻¹, from one factorisation for them all.
-
-    That matrix is M = λXᵀX + γI plus (τ − λ)X_cᵀX_c, so Woodbury's identity applies.
+    Outside that span P only adds to λ‖X̄Pᵀ‖² + γ‖P‖², so there it is solved for once.
     """
 
-    def __init__(self, X: Floats, settings: PairSettings) -> None:
-        self._X = X
-        self._excess = settings.coupling_weight - settings.cross_class_weight
-        is_wide = len(X) < X.shape[1]  # XM⁻¹ is also (λXXᵀ + γI)⁻¹X: invert the smaller one.
-        system = settings.cross_class_weight * (X @ X.T if is_wide else X.T @ X)
-        system[np.diag_indices_from(system)] += settings.ridge_weight
-        inverse = np.linalg.inv(system)
-        self._solved = inverse @ X if is_wide else X @ inverse
-
-    def solve_for(self, rows: Ints) -> Floats:
-        own, solved = self._X[rows], self._solved[rows]
-        is_wide = len(rows) <= own.shape[1]
-        system = self._excess * (solved @ own.T if is_wide else own.T @ solved)
-        inverse: Floats = np.linalg.inv(np.eye(len(system)) + system)
-        return inverse @ solved if is_wide else solved @ inverse
+    rows: Floats
+    penalty: Floats  # N: those two terms are tr(PNPᵀ)
+    basis: Floats  # D @ basis is the whole D
+    lift: Floats  # P @ lift is the whole P
 
 
-def _fit_class(
-    X: Floats, solved: Floats, settings: PairSettings, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    # Atoms never leave the span of the class's rows, so the rounds run in its coordinates.
-    basis = np.linalg.qr(X.T)[0].T
-    local, solved_local = X @ basis.T, solved @ basis.T
-    n_atoms, coupling = min(settings.atoms_per_class, len(basis)), settings.coupling_weight
-    synthesis = unit_rows(rng.standard_normal((n_atoms, len(basis))))
-    analysis = unit_rows(rng.standard_normal((n_atoms, len(basis))))
-    for _ in range(settings.rounds):
-        system = synthesis @ synthesis.T + coupling * np.eye(n_atoms)
-        codes = local @ np.linalg.solve(system, synthesis + coupling * analysis).T
-        analysis = coupling * codes.T @ solved_local
-        synthesis = update_atoms(synthesis, codes.T @ codes, codes.T @ local, _SWEEPS)
-    return coupling * codes.T @ solved, synthesis @ basis
+class Pair:
+    """DPL's unknowns for one class, and its three steps. Other methods override some."""
+
+    def __init__(self, space: ClassSpace, settings: Any, rng: np.random.Generator) -> None:
+        self.space, self.X, self.settings = space, space.rows, settings
+        shape = (min(settings.atoms_per_class, len(space.basis)), len(space.basis))
+        self.synthesis = unit_rows(rng.standard_normal(shape))
+        self.analysis = unit_rows(rng.standard_normal(shape))
+        self.codes: Floats = self.X @ self.analysis.T
+        self._solved = self.solve_rows(settings.coupling_weight, self.penalty())
+
+    def penalty(self) -> Floats:
+        return self.space.penalty
+
+    def solve_rows(self, weight: float, penalty: Floats) -> Floats:
+        """S, such that P = TᵀS minimises weight·‖XPᵀ − T‖² + tr(P·penalty·Pᵀ)."""
+        return np.asarray(
+            weight * np.linalg.solve(weight * (self.X.T @ self.X) + penalty, self.X.T).T
+        )
+
+    def round(self) -> None:
+        self.update_codes()
+        self.update_analysis()
+        self.update_synthesis()
+
+    def code_system(self) -> tuple[Floats, Floats]:
+        """The best codes times the first equal the second."""
+        coupling, atoms = self.settings.coupling_weight, self.synthesis
+        system = atoms @ atoms.T + coupling * np.eye(len(atoms))
+        return system, self.X @ (atoms + coupling * self.analysis).T
+
+    def update_codes(self) -> None:
+        system, right_side = self.code_system()
+        self.codes = right_side @ np.linalg.inv(system)
+
+    def update_analysis(self) -> None:
+        self.analysis = self.codes.T @ self._solved
+
+    def update_synthesis(self, weights: Floats | float = 1.0) -> None:
+        weighted = self.codes.T * weights
+        self.synthesis = update_atoms(
+            self.synthesis, weighted @ self.codes, weighted @ self.X, _SWEEPS
+        )
+
+    def whole(self) -> tuple[Floats, Floats]:
+        """P and D in the data's own coordinates."""
+        return self.analysis @ self.space.lift, self.synthesis @ self.space.basis
+
+
+def fit_pairs(
+    X: Floats,
+    labels: Ints,
+    settings: Any,
+    rng: np.random.Generator,
+    kind: type[Pair] = Pair,
+    after_round: Callable[[Sequence[Any]], None] = lambda pairs: None,
+) -> Sequence[Any]:
+    """``settings`` has the fields of ``PairSettings``, and any that ``kind`` needs."""
+    with serial_blas():  # Threads go to the classes; the rounds' matrices are too small to share.
+        spaces = _class_spaces(X.astype(np.float64, copy=False), labels, settings)
+        jobs = list(zip(spaces, rng.spawn(len(spaces)), strict=True))
+        pairs = parallel_map(lambda job: kind(job[0], settings, job[1]), jobs)
+        for _ in range(settings.max_iter):
+            for pair in pairs:
+                pair.round()
+            after_round(pairs)
+    return pairs
+
+
+def pair_head(pairs: Sequence[Pair]) -> PairHead:
+    analyses, syntheses = zip(*(pair.whole() for pair in pairs), strict=True)
+    return PairHead(np.concatenate(analyses), *stack_classes(list(syntheses)))
+
+
+def _class_spaces(X: Floats, labels: Ints, settings: Any) -> list[ClassSpace]:
+    """From one inverse of M = λXᵀX + γI for all the classes."""
+    outer = np.linalg.qr(X.T)[0].T if 2 * len(X) < X.shape[1] else None
+    X = X if outer is None else X @ outer.T
+    cross = settings.cross_class_weight
+    identity = np.eye(X.shape[1])
+    inverse = np.linalg.inv(system := cross * (X.T @ X) + settings.ridge_weight * identity)
+
+    def space(members: Ints) -> ClassSpace:
+        if len(members) >= X.shape[1] and outer is None:  # Its span is everything.
+            rows = X[members]
+            return ClassSpace(rows, system - cross * (rows.T @ rows), identity, identity)
+        basis = np.linalg.qr(X[members].T)[0].T
+        rows, solved = X[members] @ basis.T, basis @ inverse
+        reduced = np.linalg.inv(solved @ basis.T)
+        lift = reduced @ solved
+        if outer is not None:
+            basis, lift = basis @ outer, lift @ outer
+        return ClassSpace(rows, reduced - cross * rows.T @ rows, basis, lift)
+
+    return parallel_map(space, group_members(labels))

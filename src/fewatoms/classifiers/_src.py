@@ -1,14 +1,15 @@
 """Sparse representation-based classification (Wright et al. 2009)."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms._params import BOOLEAN, COUNT, POSITIVE, RandomState
 from fewatoms.classifiers._base import Classifier
-from fewatoms.classifiers._params import BOOLEAN, POSITIVE, RandomState
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import (
     CALIBRATION_ROWS,
@@ -17,6 +18,7 @@ from fewatoms.classifiers._tuning import (
     leave_group_out,
     sample_rows,
 )
+from fewatoms.errors import InputError
 from fewatoms.scoring import ResidualHead
 
 # Downwards, because a smaller alpha is slower and need not be tried once scores get worse.
@@ -32,29 +34,42 @@ class SRC(Classifier):
     Args:
         alpha: The weight of ‖a‖₁ against ½‖x − aD‖². "auto" chooses it by leave-one-out.
         positive: Allow no negative coefficient.
+        n_nonzero: If given, code by pursuit with this many atoms, in place of the lasso.
         random_state: Picks the rows that "auto" tries.
     """
 
     head_: ResidualHead
-    _rules = {"alpha": POSITIVE.otherwise("auto"), "positive": BOOLEAN}
+    _rules = {
+        "alpha": POSITIVE.otherwise("auto"),
+        "positive": BOOLEAN,
+        "n_nonzero": COUNT.otherwise(None),
+    }
 
     def __init__(
         self,
         alpha: float | Literal["auto"] = "auto",
         *,
         positive: bool = False,
+        n_nonzero: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
         self.alpha = alpha
         self.positive = positive
+        self.n_nonzero = n_nonzero
         self.random_state = random_state
 
     def _fit(self, training: Training) -> ResidualHead:
+        if self.n_nonzero:
+            if self.positive:
+                raise InputError("Pursuit cannot keep codes positive: drop n_nonzero or positive.")
+            return replace(residual_head(training, 0.0, False), n_nonzero=self.n_nonzero)
         head = tuned_head(training, self.alpha, self.positive, self._tuner)
         self.alpha_ = head.alpha
         return head
 
     def _held_out(self, training: Training) -> HeldOut:
+        if self.n_nonzero:
+            return super()._held_out(training)
         return held_out_atoms(self.head_, training, self._rng())
 
     def codes(self, X: Any) -> csr_array:

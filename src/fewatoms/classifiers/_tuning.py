@@ -1,7 +1,7 @@
 """Choosing a setting on training data alone."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,21 @@ Setting = TypeVar("Setting")
 
 TUNING_ROWS = 400
 CALIBRATION_ROWS = 2000
+
+
+class Path(NamedTuple):
+    """A setting's values in order, and the index of the usual one."""
+
+    values: Sequence[Any]
+    start: int
+
+
+Paths = Mapping[str, Path]
+
+
+def around(usual: float, factor: float, below: int, above: int) -> Path:
+    """A geometric path through the usual value."""
+    return Path([float(f"{usual * factor**step:.2g}") for step in range(-below, above + 1)], below)
 
 
 class Tuner:

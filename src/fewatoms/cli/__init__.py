@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from fewatoms._version import __version__
-from fewatoms.cli import add, demo, evaluate, info, methods, predict, train
+from fewatoms.cli import add, compare, demo, evaluate, info, methods, predict, reproduce, train
 from fewatoms.cli._output import notice
 from fewatoms.errors import InputError
 
@@ -28,6 +28,8 @@ for command in (
     predict.predict,
     evaluate.evaluate,
     add.add,
+    compare.compare,
+    reproduce.reproduce,
     info.info,
     methods.methods,
 ):

@@ -1,9 +1,10 @@
 """Arguments and options that several commands share."""
 
+import ast
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,6 +30,32 @@ def parse_sides(text: str | None, option: str, counts: tuple[int, ...]) -> tuple
 
 def parse_image_shape(text: str | None) -> tuple[int, ...] | None:
     return parse_sides(text, "--image-shape", counts=(2, 3))
+
+
+def parse_image_size(text: str | None) -> Any:
+    sides = parse_sides(text, "--image-size", counts=(1, 2))
+    return sides[0] if sides and len(sides) == 1 else sides
+
+
+def parse_list(text: str | None) -> list[str]:
+    return [item.strip() for item in (text or "").split(",") if item.strip()]
+
+
+def parse_settings(texts: list[str] | None) -> dict[str, Any]:
+    return dict(map(_parse_setting, texts or []))
+
+
+def _parse_setting(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise typer.BadParameter(f"{text!r} is not NAME=VALUE.", param_hint="--set")
+    method, dot, name = name.rpartition(".")
+    name = method + dot + name.replace("-", "_")
+    words = {"true": True, "false": False, "none": None}
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name, words.get(value.lower(), value)
 
 
 def check_output(path: Path, inputs: list[Path]) -> None:
@@ -81,7 +108,7 @@ Transductive = Annotated[
     bool,
     typer.Option(
         "--transductive",
-        help="Also learn from these images, unlabelled, as a batch (kcrc and dsrc).",
+        help="Also learn from these images, unlabelled, as a batch, if the method can.",
     ),
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="For networks: cpu, cuda, mps or auto.")]
@@ -92,3 +119,36 @@ Threads = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+EncoderName = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME",
+        help="auto, pixels, autoencoder, stacked-autoencoder, dinov2-small, dinov2-base, "
+        "mobilenet, a timm name or a folder.",
+    ),
+]
+GroupBy = Annotated[
+    str,
+    typer.Option(
+        metavar="HOW",
+        help="Which images show one specimen: auto, none, subfolder, or a regular expression "
+        "that picks its name out of a file's name.",
+    ),
+]
+ImageSize = Annotated[
+    str | None,
+    typer.Option(metavar="N|HxW", help="The working size. N keeps the images' proportions."),
+]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seeds every random choice.")]
+Grey = Annotated[bool, typer.Option("--grey", help="Ignore colour.")]
+MethodSettings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="METHOD.NAME=VALUE", help="Fix one method's parameter; repeatable."
+    ),
+]
+Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="How many splits to draw.")]
+TrainShare = Annotated[
+    float, typer.Option(metavar="SHARE", help="Of each class, where the data has no split.")
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no result of an earlier run.")]

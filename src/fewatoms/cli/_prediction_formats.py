@@ -1,16 +1,15 @@
 """Predictions as a table, CSV or JSON lines."""
 
-import csv
 import json
 import os
-import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, TextIO
 
 import typer
 
-from fewatoms.cli._output import plain, table
+from fewatoms.cli._output import table
+from fewatoms.cli._tables import as_csv
 
 if TYPE_CHECKING:
     from fewatoms.model import Prediction
@@ -23,15 +22,13 @@ class OutputFormat(StrEnum):
 
 
 _CSV_COLUMNS = ("input", "label", "confidence", "plausible", "familiarity", "unfamiliar", "error")
-_FORMULA = re.compile(r"\s*[=+\-@]")
-_SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
 
 
 def write_predictions(results: Sequence["Prediction"], form: OutputFormat, stream: TextIO) -> None:
     if form is OutputFormat.JSONL:
         stream.writelines(json.dumps(result.to_dict()) + "\n" for result in results)
     elif form is OutputFormat.CSV:
-        csv.writer(stream, lineterminator="\n").writerows([_CSV_COLUMNS, *map(_csv_row, results)])
+        stream.write(as_csv([_CSV_COLUMNS, *map(_csv_row, results)]))
     else:
         rows = [("input", "label", "confidence", "notes"), *map(_table_row, results)]
         colours = [None, *map(_colour, results)]
@@ -61,19 +58,13 @@ def _colour(result: "Prediction") -> str | None:
 
 def _csv_row(result: "Prediction") -> tuple[str, ...]:
     if result.label is None:
-        return _cell(result.input), "", "", "", "", "", _cell(str(result.error))
+        return result.input, "", "", "", "", "", str(result.error)
     return (
-        _cell(result.input),
-        _cell(result.label),
+        result.input,
+        result.label,
         f"{result.confidence:.4f}",
-        _cell("|".join(result.plausible)),
+        "|".join(result.plausible),
         f"{result.familiarity:.4f}",
         str(result.unfamiliar).lower(),
         "",
     )
-
-
-def _cell(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    text = plain(text)
-    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text

@@ -17,9 +17,9 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
     sizes = dict(sorted(Counter(record.roster.labels.tolist()).items()))
     pretrained = model.reader.pretrained if isinstance(model.reader, PhotoReader) else None
     encoder = str(model.encoder)
-    if pretrained:
+    if isinstance(model.reader, PhotoReader) or model.reader.learned:
         learns_more = METHODS[model.method].is_deep
-        encoder = f"{pretrained}, then {encoder}" if learns_more else str(pretrained)
+        encoder = f"{model.reader}, then {encoder}" if learns_more else str(model.reader)
     if as_json:
         facts = {
             "method": model.method,

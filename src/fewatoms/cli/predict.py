@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fewatoms._atomic import atomic_write
+from fewatoms._atomic import write_text
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice
 from fewatoms.cli._prediction_formats import OutputFormat, write_predictions
@@ -64,8 +64,7 @@ def predict(
         text = io.StringIO()
         form = form or _BY_SUFFIX.get(output.suffix.lower(), OutputFormat.TABLE)
         write_predictions(results, form, text)
-        with atomic_write(output) as stream:
-            stream.write(text.getvalue().encode(errors="backslashreplace"))
+        write_text(output, text.getvalue())
     n_classified = len(results) - len(failed)
     notice(f"Classified {n_classified} of {len(results)} with {model.title(transductive)}.")
     if not model.is_calibrated(transductive):

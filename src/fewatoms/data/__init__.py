@@ -15,7 +15,13 @@ from fewatoms.data._formats import (
     load_training_images,
     typical_shape,
 )
-from fewatoms.data._groups import join_sittings, linked_groups, links_between_equals, stated_groups
+from fewatoms.data._groups import (
+    join_sittings,
+    linked_groups,
+    links_between_equals,
+    required_groups,
+    stated_groups,
+)
 from fewatoms.data._intensity import Intensity, find_intensity, luminance
 from fewatoms.data._read import IN_MEMORY, holds_many, read_labelled, read_path, sample_array
 from fewatoms.data._splits import group_members, hold_out, testable_rows
@@ -54,6 +60,7 @@ __all__ = [
     "read_labelled",
     "read_path",
     "require_all",
+    "required_groups",
     "sample_array",
     "sketch",
     "stated_groups",

@@ -39,7 +39,10 @@ def read_npz(path: Path, image_shape: Shape | None) -> Dataset:
 
 
 def read_mat(path: Path, image_shape: Shape | None, guess_images: bool) -> Dataset:
-    """``features`` and ``Label`` (samples as columns), or ``fea`` and ``gnd`` (as rows)."""
+    """``features`` and ``Label`` (samples as columns), or ``fea`` and ``gnd`` (as rows).
+
+    Or SVHN's ``X``, (height, width, channels, samples), and ``y``.
+    """
 
     def parse() -> dict[str, Any]:
         import pymatreader  # Slow to import.
@@ -48,6 +51,9 @@ def read_mat(path: Path, image_shape: Shape | None, guess_images: bool) -> Datas
             return dict(pymatreader.read_mat(path))
 
     variables = _parsed(path, parse, "Save it again from MATLAB.")
+    if np.ndim(variables.get("X", 0)) == 4 and "y" in variables:
+        images = np.moveaxis(_numeric(path, "X", variables["X"]), 3, 0)
+        return from_arrays(str(path), images, variables["y"])
     key = _first_key(path, variables, ("features", "fea"))
     matrix = _numeric(path, key, variables[key])
     if matrix.ndim not in (1, 2):

@@ -39,6 +39,17 @@ def stated_groups(dataset: Dataset, group_by: str) -> Array:
     return np.array([name and f"{label}/{name}" for label, name in zip(labels, names, strict=True)])
 
 
+def required_groups(dataset: Dataset, group_by: str) -> Array:
+    """``stated_groups``, refusing a rule that groups nothing."""
+    stated = stated_groups(dataset, group_by)
+    if group_by not in ("auto", "none") and not any(stated):
+        lack = "in a subfolder of its class" if group_by == "subfolder" else "named to match it"
+        raise InputError(
+            f"--group-by {group_by} finds no image in {dataset.source} that is {lack}."
+        )
+    return stated
+
+
 def links_between_equals(keys: Array, rows: Ints | None = None) -> Ints:
     """(n, 2): each of ``rows``, by default all, and the first of them that has the same key."""
     rows = np.arange(len(keys)) if rows is None else rows

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from fewatoms._arrays import Array, Floats
+from fewatoms._params import BOOLEAN, RandomState, check_params
 from fewatoms.classifiers import Classifier
-from fewatoms.classifiers._params import BOOLEAN, RandomState, check_params
 from fewatoms.data import (
     ImageFormat,
     Samples,

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewatoms._arrays import unit_rows
+from fewatoms._params import COUNT, COUNT_OR_ZERO, NON_NEGATIVE, POSITIVE, RandomState
 from fewatoms.classifiers import Training
-from fewatoms.classifiers._pairs import PairSettings, learn_pairs
-from fewatoms.classifiers._params import COUNT, COUNT_OR_ZERO, NON_NEGATIVE, POSITIVE, RandomState
+from fewatoms.classifiers._pairs import PairSettings, fit_pairs, pair_head
 from fewatoms.deep._alignment import augmentation_strength
 from fewatoms.deep._architectures import dsdl_decoder, dsdl_encoder
 from fewatoms.deep._augment import Augmentation
@@ -121,7 +121,7 @@ class DSDL(DeepClassifier):
             if is_final:
                 self.encoder_ = with_input_kept(self.encoder_)
             embeddings = unit_rows(self._encode(training.samples).astype(np.float64))
-            return learn_pairs(embeddings, training.labels, settings, self._rng())
+            return pair_head(fit_pairs(embeddings, training.labels, settings, self._rng()))
 
         self.loss_history_ = trainer.history
         epochs = epochs_for(len(inputs), _PRETRAIN_EPOCHS, self.pretrain_epochs)
@@ -147,4 +147,4 @@ class DSDL(DeepClassifier):
         weight = self.cross_class_weight
         if weight == "auto":
             weight = _CROSS_CLASS_SHARE * self.coupling_weight / max(n_classes - 1, 1)
-        return PairSettings(self.atoms_per_class, self.coupling_weight, weight, 1e-4, rounds=20)
+        return PairSettings(self.atoms_per_class, self.coupling_weight, weight, 1e-4, max_iter=20)

@@ -1,32 +1,32 @@
 """Deep sparse representation-based classification (Abavisani & Patel 2019)."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from fewatoms._arrays import Array, Floats
-from fewatoms.classifiers import HeldOut, Training
-from fewatoms.classifiers._params import (
+from fewatoms._params import (
     COUNT_OR_ZERO,
     NON_NEGATIVE,
     POSITIVE,
     SHARE,
+    Auto,
     RandomState,
     one_of,
 )
+from fewatoms.classifiers import HeldOut, Training
 from fewatoms.classifiers._src import held_out_atoms, tuned_head
 from fewatoms.deep._base import DeepClassifier, ImageSize
 from fewatoms.deep._dsrc_network import DSRCNetwork
 from fewatoms.deep._dsrc_presets import PRESETS, Preset
 from fewatoms.deep._dsrc_readout import choose_readout
-from fewatoms.deep._dsrc_transduction import Transduction, transduce
+from fewatoms.deep._dsrc_transduction import Transduction, Watch, transduce
 from fewatoms.deep._trainer import Trainer, epochs_for
 from fewatoms.encoders import NetworkEncoder, NetworkWeights
 from fewatoms.scoring import ResidualHead
-
-Auto = Literal["auto"]
 
 _OVERRIDES = {
     "alpha": POSITIVE,
@@ -112,9 +112,25 @@ class DSRC(DeepClassifier):
     def transduction(self, X: Any) -> Transduction:
         """``transduce`` in full: class scores, the matrix A and the loss history."""
         check_is_fitted(self, "head_")
-        return self.transduction_from(
-            self._read(X), self.training_, self.encoder_, self.decoder_, self.head_, self.seed_
-        )
+        return self.watch_transduction(self._read(X))
+
+    def watch_transduction(self, samples: Floats, watch: Watch = lambda *_: None) -> Transduction:
+        parts = (self.training_, self.encoder_, self.decoder_, self.head_, self.seed_)
+        return self.transduction_from(samples, *parts, watch)
+
+    def transduce_loaded(self, samples: Floats) -> Floats:
+        return self.watch_transduction(samples).scores
+
+    def fit_for_transduction(
+        self, samples: Floats, targets: Array, groups: ArrayLike | None
+    ) -> Self:
+        epochs = self.pretrain_epochs
+        if not self._base_preset().recipe:  # These pretrain afresh, with the queries.
+            self.pretrain_epochs = 0
+        try:
+            return self.fit_loaded(samples, targets, groups)
+        finally:
+            self.pretrain_epochs = epochs
 
     def transduction_from(
         self,
@@ -124,6 +140,7 @@ class DSRC(DeepClassifier):
         decoder: NetworkWeights,
         head: ResidualHead,
         seed: int,
+        watch: Watch = lambda *_: None,
     ) -> Transduction:
         """``transduction`` from the parts of an earlier fit, such as a model file holds."""
         preset = self._preset(len(training.samples))
@@ -136,6 +153,7 @@ class DSRC(DeepClassifier):
             decoder=decoder,
             head=head,
             trainer=Trainer(seed + 1, self.device, self.verbose, fast_math=preset.recipe),
+            watch=watch,
         )
 
     def _fit(self, training: Training) -> ResidualHead:
@@ -163,10 +181,13 @@ class DSRC(DeepClassifier):
         return held_out_atoms(self.head_, training, self._rng())
 
     def _sees_colour(self) -> bool:
-        return PRESETS[self.preset].recipe and not self.grey
+        return self._base_preset().recipe and not self.grey
+
+    def _base_preset(self) -> Preset:
+        return PRESETS[self.preset]
 
     def _preset(self, n_samples: int) -> Preset:
-        preset = PRESETS[self.preset]
+        preset = self._base_preset()
         if preset.recipe:
             preset = replace(preset, pretrain_epochs=epochs_for(n_samples, preset.pretrain_epochs))
         given = {name: getattr(self, name) for name in _OVERRIDES}

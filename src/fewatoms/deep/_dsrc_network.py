@@ -1,5 +1,6 @@
 """DSRC's network in training. It is never told a label."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -69,12 +70,14 @@ class DSRCNetwork:
             lambda rows: self._reconstruction_loss(self._embed(rows), rows),
         )
 
-    def train_jointly(self) -> None:
+    def train_jointly(self, after_epoch: Callable[[int], None] = lambda epochs_done: None) -> None:
         """The network and the coding layer, on the whole loss."""
         preset, n_rows = self.preset, len(self._inputs)
         if not preset.recipe:
-            n_queries = n_rows - self.n_train
-            self.trained_codes = initial_codes(n_queries, self.n_train, self.trainer.device)
+            shape = (
+                (n_rows,) * 2 if preset.self_expressive else (n_rows - self.n_train, self.n_train)
+            )
+            self.trained_codes = initial_codes(*shape, self.trainer.device)
 
         def start_epoch() -> list[Tensor]:
             if preset.recipe:
@@ -90,6 +93,7 @@ class DSRCNetwork:
             start_epoch,
             self.joint_loss,
             extra=[] if self.trained_codes is None else [self.trained_codes],
+            after_epoch=after_epoch,
         )
 
     def joint_loss(self, rows: Tensor) -> Tensor:
@@ -100,7 +104,10 @@ class DSRCNetwork:
         preset, embeddings = self.preset, self._embed(rows)
         n_atoms = int((rows < self.n_train).sum())
         atoms = embeddings[:n_atoms]
-        if self.trained_codes is not None:
+        if self.trained_codes is not None and preset.self_expressive:
+            codes = self.trained_codes - self.trained_codes.diagonal().diag()
+            rebuilt, atoms, n_atoms = codes @ embeddings, atoms[:0], 0
+        elif self.trained_codes is not None:
             codes = self.trained_codes
             rebuilt = codes @ atoms
         else:

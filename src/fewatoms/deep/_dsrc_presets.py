@@ -1,7 +1,7 @@
-"""The three DSRCs. They differ in these settings only, and share the loss and the training."""
+"""The three DSRCs and DSC-SRC. They differ in these settings only, and share the loss."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fewatoms.deep import _architectures as networks
 from fewatoms.deep._architectures import Layers
@@ -28,6 +28,7 @@ class Preset:
     # Without it: 0-255 pixels in and out, a constant rate, and A trained by Adam.
     recipe: bool = False
     pruned_vote: bool = False  # decide by class sums of the pruned A, not by residuals
+    self_expressive: bool = False  # every row is coded over every other, as in DSC-Net
 
 
 PRESETS = {
@@ -70,3 +71,7 @@ PRESETS = {
         pruned_vote=True,
     ),
 }
+
+# The paper's network, on a schedule that takes minutes.
+SHORT_PAPER = replace(PRESETS["paper"], pretrain_epochs=60, joint_epochs=150)
+SELF_EXPRESSIVE = replace(SHORT_PAPER, self_expressive=True)

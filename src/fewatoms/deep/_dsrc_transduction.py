@@ -1,5 +1,6 @@
 """DSRC as published: training with the unlabelled queries, and reading their classes from A."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,6 +24,10 @@ class Transduction(NamedTuple):
     loss_history: LossHistory
 
 
+# Called after each joint epoch, with the number done and a way to get the result so far.
+Watch = Callable[[int, Callable[[], Transduction]], None]
+
+
 def transduce(
     queries: Floats,
     *,
@@ -33,6 +38,7 @@ def transduce(
     decoder: NetworkWeights,
     head: ResidualHead,
     trainer: Trainer,
+    watch: Watch,
 ) -> Transduction:
     """Changes none of its arguments.
 
@@ -44,19 +50,31 @@ def transduce(
     network = DSRCNetwork(preset, together, groups, trainer, start)
     if not start:
         network.pretrain()
-    network.train_jointly()
-    trained = replace(encoder, input=network.input, weights=network.autoencoder.encoder.freeze())
-    vectors = trained.on(str(trainer.device)).embed(together)
 
-    if network.trained_codes is None:
-        vectors = unit_rows(whitened(trained, vectors).finish(vectors, together))
-        codes = solve_codes(
-            vectors[n_train:], vectors[:n_train], head.alpha, preset.power, head.positive
+    def read_out() -> Transduction:
+        trained = replace(
+            encoder, input=network.input, weights=network.autoencoder.encoder.freeze()
         )
-    else:
-        codes = csr_array(network.trained_codes.detach().cpu().numpy())
-    if preset.pruned_vote:
-        return Transduction(pruned_vote(codes.toarray(), head.atom_classes), codes, trainer.history)
-    residuals = class_residuals(vectors[n_train:], vectors[:n_train], codes, head.atom_classes)
-    energies = np.square(vectors[n_train:]).sum(axis=1, keepdims=True)
-    return Transduction(-residuals / np.where(energies > 0, energies, 1), codes, trainer.history)
+        vectors = trained.on(str(trainer.device)).embed(together)
+
+        if network.trained_codes is None:
+            vectors = unit_rows(whitened(trained, vectors).finish(vectors, together))
+            codes = solve_codes(
+                vectors[n_train:], vectors[:n_train], head.alpha, preset.power, head.positive
+            )
+        else:
+            codes = csr_array(
+                network.trained_codes[-len(queries) :, :n_train].detach().cpu().numpy()
+            )
+        if preset.pruned_vote:
+            return Transduction(
+                pruned_vote(codes.toarray(), head.atom_classes), codes, trainer.history
+            )
+        residuals = class_residuals(vectors[n_train:], vectors[:n_train], codes, head.atom_classes)
+        energies = np.square(vectors[n_train:]).sum(axis=1, keepdims=True)
+        return Transduction(
+            -residuals / np.where(energies > 0, energies, 1), codes, trainer.history
+        )
+
+    network.train_jointly(lambda epochs_done: watch(epochs_done, read_out))
+    return read_out()

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from fewatoms._arrays import Ints
+from fewatoms._params import COUNT, NON_NEGATIVE, POSITIVE, RandomState
 from fewatoms.classifiers import Training
-from fewatoms.classifiers._params import COUNT, NON_NEGATIVE, POSITIVE, RandomState
 from fewatoms.classifiers._src import tuned_head
 from fewatoms.deep._alignment import augmentation_strength
 from fewatoms.deep._architectures import dense_encoder, supervised_encoder

@@ -55,7 +55,7 @@ class Trainer:
         self._progress = progress
         # Emulated bfloat16 is far slower than float32.
         native = self.device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-        self._bfloat16 = fast_math and bool(native)
+        self.uses_bfloat16 = fast_math and bool(native)
 
     def network(self, layers: Sequence[Layer], shape: Shape) -> Network:
         return Network(layers, shape, self.generator).to(self.device)
@@ -71,7 +71,7 @@ class Trainer:
         if inputs.ndim == 4:
             inputs = inputs.contiguous(memory_format=torch.channels_last)
         # In bfloat16, oneDNN gets the weights' gradient wrong for a stride over a single column.
-        reduced = self._bfloat16 and inputs.ndim == 4 and not network.strides_over_one_column
+        reduced = self.uses_bfloat16 and inputs.ndim == 4 and not network.strides_over_one_column
         with torch.autocast("cpu", torch.bfloat16, enabled=reduced):
             outputs: Tensor = network(inputs)
         return outputs.float()
@@ -104,11 +104,12 @@ class Trainer:
         loss_of: Callable[[Tensor], Tensor],
         extra: Iterable[Tensor] = (),
         after_step: Callable[[], None] = lambda: None,
+        after_epoch: Callable[[int], None] = lambda epochs_done: None,
     ) -> None:
         """Lower ``loss_of`` each batch that ``start_epoch`` gives, over networks and ``extra``."""
         parameters = [*(p for network in networks for p in network.parameters()), *extra]
         filters = [f for n in networks for f in n.normalised_filters() if schedule.filter_rate]
-        orthogonal = OrthogonalMomentum(filters, self._bfloat16)
+        orthogonal = OrthogonalMomentum(filters, self.uses_bfloat16)
         adam = torch.optim.Adam(
             [p for p in parameters if not any(p is f for f in filters)], fused=True
         )
@@ -133,3 +134,4 @@ class Trainer:
                     f"The {stage} stage diverged in epoch {epoch + 1}. Lower the weights that you "
                     "set, or look for extreme values in the data."
                 )
+            after_epoch(epoch + 1)

@@ -2,22 +2,33 @@
 
 from fewatoms.model._advice import assessment
 from fewatoms.model._estimate import Estimate
-from fewatoms.model._evaluation import Evaluation
+from fewatoms.model._evaluation import Evaluation, wilson_interval
+from fewatoms.model._fit import Entrant, Grouping, Notify
 from fewatoms.model._load import load
-from fewatoms.model._methods import METHODS
+from fewatoms.model._methods import METHODS, Method, find_method
 from fewatoms.model._model import Model
 from fewatoms.model._prediction import Prediction
 from fewatoms.model._reader import PhotoReader
+from fewatoms.model._request import Request
+from fewatoms.model._roster import Roster
 from fewatoms.model._train import train
 
 __all__ = [
     "METHODS",
+    "Entrant",
     "Estimate",
     "Evaluation",
+    "Grouping",
+    "Method",
     "Model",
+    "Notify",
     "PhotoReader",
     "Prediction",
+    "Request",
+    "Roster",
     "assessment",
+    "find_method",
     "load",
     "train",
+    "wilson_interval",
 ]

@@ -33,7 +33,8 @@ def add(
     if old_vectors is None or not isinstance(encoder, PixelEncoder):
         raise InputError(
             f"{model.method} learns from all its images at once, and needs the old ones too. Put "
-            "them together and run 'fewatoms train' again. Models of kcrc and src can be added to."
+            "them together and run 'fewatoms train' again. Models that code over their "
+            "training samples, such as kcrc and src, can be added to."
         )
     dataset = read_like(
         model.format, data, labels, groups, image_shape or model.image_shape,

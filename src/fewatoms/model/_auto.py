@@ -8,14 +8,14 @@ from fewatoms.data import hold_out
 from fewatoms.errors import InputError
 from fewatoms.model._fit import Contest, Entrant, Grouping, Notify
 from fewatoms.model._methods import METHODS, Method
-from fewatoms.model._request import Request
+from fewatoms.model._request import LEARNED_ENCODERS, Request
 
 
 def candidates(request: Request) -> list[Method]:
     """Those of the usual methods that can take this request."""
     spec = request.pretrained_for(None)
     names = ["kcrc"] if spec else ["kcrc", "src", "dsrc-supervised"]
-    if request.dataset.holds_vectors:
+    if request.dataset.holds_vectors or request.encoder in LEARNED_ENCODERS:
         names.remove("dsrc-supervised")
     able, refusals = [], []
     for method in map(METHODS.__getitem__, names):

@@ -69,7 +69,7 @@ def fit_model(
     rows, scores = contest.tuner.impartial(held_out) if contest else held_out
     history = getattr(estimator, "loss_history_", {})
     kit = None
-    if method.name == "dsrc":
+    if method.is_deep and method.can_transduce:
         decoder = cast("DSRC", estimator).decoder_
         kit = TransductionKit(training.samples, training.groups, decoder, estimator.seed_)
     return Model(

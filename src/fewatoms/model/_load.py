@@ -2,7 +2,9 @@
 
 import os
 from pathlib import Path
+from typing import get_args
 
+from fewatoms import scoring
 from fewatoms.data import ImageFormat, Intensity, PhotoFormat, VectorFormat
 from fewatoms.encoders import (
     EdgeEncoder,
@@ -22,7 +24,6 @@ from fewatoms.model._model import Model
 from fewatoms.model._reader import PhotoReader, PlainReader
 from fewatoms.model._record import TrainingRecord, TransductionKit
 from fewatoms.model._roster import Roster
-from fewatoms.scoring import Kernel, KernelHead, PairHead, ResidualHead
 
 # These classes' names and fields are the file format: changing one needs a migration.
 _PARTS = (
@@ -30,7 +31,10 @@ _PARTS = (
     *(PlainReader, PhotoReader, ImageFormat, PhotoFormat, Intensity, VectorFormat),
     *(PretrainedEncoder, EncoderSpec),
     *(PixelEncoder, EdgeEncoder, NetworkEncoder, NetworkInput, NetworkWeights, Layer, Whitening),
-    *(Kernel, KernelHead, PairHead, ResidualHead),
+    *(scoring.ResidualHead, scoring.PairHead, scoring.SupportedPairHead, scoring.CodedHead),
+    *(scoring.Kernel, scoring.KernelHead, scoring.KernelLassoHead, scoring.DenseLayers),
+    *get_args(scoring.Coder),
+    *get_args(scoring.Readout),
 )
 
 

@@ -24,7 +24,7 @@ from fewatoms.model._record import TrainingRecord, TransductionKit
 from fewatoms.model._scoring import Scored, score_in_chunks, score_together
 from fewatoms.model._sorting import copy_into_folders, prepare_sorting, without_sorted
 from fewatoms.model._transduction import transducer
-from fewatoms.scoring import Head, KernelHead, ResidualHead
+from fewatoms.scoring import Head
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,16 +63,19 @@ class Model:
 
     def title(self, transductive: bool | None = None) -> str:
         """The method, and for DSRC what must stand beside any figure of it."""
-        if "preset" not in self.params:
+        if self.kit is None:
             return self.method
         mode = {None: "", True: ", transductive", False: ", not transductive"}[transductive]
         if transductive is False and self._is_published_dsrc:
             mode += ": pretraining and SRC only"
-        return f"{self.method} (preset {self.params['preset']}{mode})"
+        preset = (
+            f"preset {self.params['preset']}" if "preset" in self.params else "the paper's network"
+        )
+        return f"{self.method} ({preset}{mode})"
 
     @property
     def _is_published_dsrc(self) -> bool:
-        return self.params.get("preset") in ("paper", "released")
+        return self.params.get("preset") in ("paper", "released") or self.method == "dsc-src"
 
     def is_calibrated(self, transductive: bool = False) -> bool:
         """The published DSRCs transduce with a new network, which no held-out score describes."""
@@ -81,16 +84,13 @@ class Model:
     @property
     def training_vectors(self) -> Floats | None:
         """The head's vector for each training sample, if it has one that no training shaped."""
-        if isinstance(self.head, KernelHead):
-            return self.head.samples
-        is_deep = METHODS[self.method].is_deep
-        return self.head.atoms if isinstance(self.head, ResidualHead) and not is_deep else None
+        return None if METHODS[self.method].is_deep else self.head.training_rows
 
     @property
     def holds_training_images(self) -> bool:
         """Whether the training samples can be read back out of the model."""
         holds_samples = self.training_vectors is not None or self.kit is not None
-        return holds_samples and isinstance(self.reader, PlainReader)
+        return holds_samples and isinstance(self.reader, PlainReader) and not self.reader.learned
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. An existing one is replaced whole or not at all."""

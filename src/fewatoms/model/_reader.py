@@ -20,6 +20,7 @@ from fewatoms.data import (
     read_each,
     sketch,
 )
+from fewatoms.encoders import NetworkEncoder
 from fewatoms.encoders.pretrained import PretrainedEncoder
 
 Format = ImageFormat | PhotoFormat | VectorFormat
@@ -39,22 +40,29 @@ class Loaded(NamedTuple):
     sketches: Floats  # with no columns, unless the samples are photos
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PlainReader:
     """Images at one working size, or vectors."""
 
     format: ImageFormat | VectorFormat
     reads_photos: bool
+    learned: NetworkEncoder | None = None  # an autoencoder that the samples then pass through
 
     @property
     def sample_shape(self) -> tuple[int, ...]:
-        return self.format.shape
+        return (self.learned.n_features(self.format.shape),) if self.learned else self.format.shape
+
+    def __str__(self) -> str:
+        return f"{self.format}, by an autoencoder" if self.learned else str(self.format)
 
     def on(self, device: str) -> "PlainReader":
-        return self
+        return replace(self, learned=self.learned and self.learned.on(device))
 
     def load(self, samples: Samples, progress: bool | None, known: Known | None = None) -> Loaded:
-        return self.identify(*self.format.load(samples, progress))
+        loaded = self.identify(*self.format.load(samples, progress))
+        return (
+            loaded._replace(samples=self.learned.encode(loaded.samples)) if self.learned else loaded
+        )
 
     def identify(self, samples: Floats, failures: Failures) -> Loaded:
         sketches = np.empty((len(samples), 0), np.float32)
@@ -74,6 +82,10 @@ class PhotoReader:
     @property
     def sample_shape(self) -> tuple[int, ...]:
         return (self.pretrained.n_features if self.keeps_views else self.pretrained.width,)
+
+    def __str__(self) -> str:
+        averaged = ", averaged" if self.pretrained.spec.n_vectors > 1 else ""
+        return f"{self.pretrained}{' and colour' if self.keeps_views else averaged}"
 
     def on(self, device: str) -> "PhotoReader":
         return replace(self, pretrained=self.pretrained.on(device))

@@ -1,11 +1,12 @@
 """The options of ``train``, turned into an estimator and the samples that it takes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from fewatoms._arrays import Array
 from fewatoms.data import (
     Dataset,
     PhotoFormat,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from fewatoms.classifiers import Classifier
     from fewatoms.deep import DeepClassifier
 
+LEARNED_ENCODERS = ("autoencoder", "stacked-autoencoder")
 # Choosing these by leave-one-out gains nothing on pretrained vectors, and takes time.
 _PHOTO_PARAMS = {"alpha": 0.05, "gamma": 0.5}
 
@@ -52,6 +54,8 @@ class Request:
     device: str
     progress: bool | None
     notify: Notify
+    # Shared with copies of this request, which must be for the same data set and ``grey``.
+    reads: dict[Any, tuple[Reader, Loaded]] = field(default_factory=dict)
 
     @cached_property
     def has_photos(self) -> bool:
@@ -61,7 +65,7 @@ class Request:
 
     def pretrained_for(self, method: Method | None) -> EncoderSpec | None:
         """The pretrained encoder to use, if any. No method stands for "auto"."""
-        asks_for_pretrained = self.encoder not in ("auto", "pixels")
+        asks_for_pretrained = self.encoder not in ("auto", "pixels", *LEARNED_ENCODERS)
         has_view_options = self.views is not None or not self.mirror
         if self.dataset.holds_vectors and (
             asks_for_pretrained or self.image_size or self.contrast or self.grey
@@ -70,6 +74,8 @@ class Request:
                 f"{self.dataset.source} was read as vectors, which have no size, contrast or "
                 "colour, and need no encoder. If they are pixels, give --image-shape HEIGHTxWIDTH."
             )
+        if self.contrast and self.encoder in LEARNED_ENCODERS:
+            raise InputError(f"The {self.encoder} prepares its own input: leave out --contrast.")
         made_small = self.image_size is not None and is_small(np.resize(self.image_size, 2))
         wants_pixels = self.contrast or made_small or (method is not None and method.is_deep)
         if not (
@@ -92,24 +98,45 @@ class Request:
         """Checks all that it can before it reads the samples."""
         spec = self.pretrained_for(method)
         estimator = self.estimator(method, spec)
-        estimator.check_size(len(self.dataset))
-        try:
-            reader, loaded = (
-                self._read_photos(method, spec) if spec else self._read(method, estimator)
-            )
-        except UnreadableSamples as error:
-            raise UnreadableSamples(error.failures, self.dataset.names.__getitem__) from None
+        key = (
+            (spec, method.takes_views)
+            if spec
+            else (self.image_size, self._reads_itself(method) and repr(estimator))
+        )
+        if key not in self.reads:
+            try:
+                self.reads[key] = (
+                    self._read_photos(method, spec) if spec else self._read(method, estimator)
+                )
+            except UnreadableSamples as error:
+                raise UnreadableSamples(error.failures, self.dataset.names.__getitem__) from None
+        reader, loaded = self.reads[key]
         require_loaded(self.dataset, loaded.failures)
-        if not method.is_deep:
-            pixels = PixelEncoder(CONTRAST_RADIUS if self.contrast else None)
-            return Entrant(
-                method,
-                estimator,
-                reader,
-                pixels,
-                loaded._replace(samples=pixels.encode(loaded.samples)),
-            )
-        return Entrant(method, estimator, reader, None, loaded)
+        encoder = (
+            None if method.is_deep else PixelEncoder(CONTRAST_RADIUS if self.contrast else None)
+        )
+        if encoder and self.encoder not in LEARNED_ENCODERS:
+            loaded = loaded._replace(samples=encoder.encode(loaded.samples))
+        return Entrant(method, estimator, reader, encoder, loaded)
+
+    def with_learned_encoder(self, entrants: list[Entrant], rows: Array | slice) -> list[Entrant]:
+        """If one is asked for, it learns from ``rows`` and then encodes all the samples."""
+        reader, loaded = entrants[0].reader, entrants[0].loaded
+        if self.encoder not in LEARNED_ENCODERS or not isinstance(reader, PlainReader):
+            return entrants
+        from fewatoms.deep import learn_encoder
+
+        learned = learn_encoder(
+            self.encoder, loaded.samples[rows], self.seed, self.device, self.progress
+        )
+        reader, loaded = (
+            replace(reader, learned=learned),
+            loaded._replace(samples=learned.encode(loaded.samples)),
+        )
+        return [entrant._replace(reader=reader, loaded=loaded) for entrant in entrants]
+
+    def _reads_itself(self, method: Method) -> bool:
+        return method.is_deep and self.encoder not in LEARNED_ENCODERS
 
     def estimator(self, method: Method, spec: EncoderSpec | None) -> "Classifier":
         settings: dict[str, Any] = {"random_state": self.seed}
@@ -141,7 +168,7 @@ class Request:
         if self.dataset.holds_vectors:
             reader = PlainReader(VectorFormat(samples.shape[1], self.image_shape), False)
             return reader, reader.load(samples, self.progress)
-        if method.is_deep:
+        if self._reads_itself(method):
             form, images = cast("DeepClassifier", estimator).load_images(samples)
         else:
             form, images = load_training_images(

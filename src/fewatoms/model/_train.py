@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fewatoms.data import read_labelled, stated_groups
+from fewatoms.data import read_labelled, required_groups
 from fewatoms.errors import InputError
 from fewatoms.model._auto import candidates, hold_contest
 from fewatoms.model._calibration import DEFAULT_COVERAGE
@@ -64,19 +64,16 @@ def train(
     notify(f"Read {dataset.describe()}.")
     if len(set(dataset.require_labels())) < 2:
         raise InputError(f"{dataset.source} has only one class. Training needs at least two.")
-    stated = stated_groups(dataset, group_by)
-    if group_by not in ("auto", "none") and not any(stated):
-        lack = "in a subfolder of its class" if group_by == "subfolder" else "named to match it"
-        raise InputError(
-            f"--group-by {group_by} finds no image in {dataset.source} that is {lack}."
-        )
+    stated = required_groups(dataset, group_by)
 
     request = Request(
         dataset, os.fspath(encoder), params, seed, image_shape, image_size, views, mirror,
         contrast, grey, device, progress, notify,
     )  # fmt: skip
     methods = candidates(request) if method == "auto" else [find_method(method)]
-    entrants = [request.enter(each) for each in methods]
+    for each in methods:
+        request.estimator(each, request.pretrained_for(each)).check_size(len(dataset))
+    entrants = request.with_learned_encoder(list(map(request.enter, methods)), slice(None))
     rosters = {each.method: Roster.of(dataset, each.loaded, stated) for each in entrants}
     first = entrants[0]
     grouping = Grouping.of(rosters[first.method], group_by, first.reader, first.loaded.samples)

@@ -1,14 +1,16 @@
 """Scoring a batch of queries with what can be learned from the batch itself."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from fewatoms._arrays import Floats
 from fewatoms.encoders import NetworkEncoder
 from fewatoms.errors import InputError
+from fewatoms.model._methods import METHODS
 from fewatoms.model._scoring import Score
 from fewatoms.scoring import KernelHead, ResidualHead, self_trained_scores
 
 if TYPE_CHECKING:
+    from fewatoms.deep import DSRC
     from fewatoms.model._model import Model
 
 
@@ -25,13 +27,14 @@ def transducer(model: "Model", device: str, progress: bool | None) -> Score:
         return self_train
     if not (kit and isinstance(encoder, NetworkEncoder) and isinstance(head, ResidualHead)):
         raise InputError(
-            f"Only kcrc and dsrc can be transductive, and this model is {model.method}. Leave the "
-            "option out, or train with one of those."
+            f"Only kcrc, dsrc and dsc-src can be transductive, and this model is {model.method}. "
+            "Leave the option out, or train with one of those."
         )
     from fewatoms.classifiers import Training
-    from fewatoms.deep import DSRC
 
-    estimator = DSRC(**model.params, device=device, verbose=progress)
+    estimator = cast(
+        "DSRC", METHODS[model.method].build(model.params | {"device": device, "verbose": progress})
+    )
     training = Training(kit.samples, head.atom_classes, kit.groups)
     parts = (training, encoder, kit.decoder, head, kit.seed)
     return lambda queries: estimator.transduction_from(queries, *parts).scores

@@ -1,5 +1,16 @@
 """Fitted arrays in, class scores out. Imports neither PyTorch nor scikit-learn."""
 
+from fewatoms.scoring._coded import CodedHead, SupportedPairHead
+from fewatoms.scoring._coders import (
+    Coder,
+    DenseLayers,
+    GroupCoder,
+    LassoCoder,
+    NonNegativeCoder,
+    ProjectionCoder,
+    PursuitCoder,
+    RobustCoder,
+)
 from fewatoms.scoring._heads import Head, PairHead, ResidualHead
 from fewatoms.scoring._kernel import (
     Kernel,
@@ -9,18 +20,42 @@ from fewatoms.scoring._kernel import (
     atoms_of,
     mean_over_views,
 )
+from fewatoms.scoring._kernel_lasso import KernelLassoHead
+from fewatoms.scoring._readouts import (
+    FisherReadout,
+    LinearReadout,
+    LocalFisherRule,
+    Readout,
+    ResidualReadout,
+)
 from fewatoms.scoring._self_training import self_trained_scores
 from fewatoms.scoring._softmax import DEFAULT_TEMPERATURE, fit_temperature, log_softmax
 
 __all__ = [
     "DEFAULT_TEMPERATURE",
+    "CodedHead",
+    "Coder",
+    "DenseLayers",
+    "FisherReadout",
+    "GroupCoder",
     "Head",
     "Kernel",
     "KernelHead",
+    "KernelLassoHead",
     "KernelRule",
     "KernelSystem",
+    "LassoCoder",
+    "LinearReadout",
+    "LocalFisherRule",
+    "NonNegativeCoder",
     "PairHead",
+    "ProjectionCoder",
+    "PursuitCoder",
+    "Readout",
     "ResidualHead",
+    "ResidualReadout",
+    "RobustCoder",
+    "SupportedPairHead",
     "atoms_of",
     "fit_temperature",
     "log_softmax",

@@ -27,6 +27,10 @@ class Head(Protocol):
     @property
     def n_features(self) -> int: ...
 
+    @property
+    def training_rows(self) -> Floats | None:
+        """The vectors that it was fitted on, up to their lengths, if it holds them."""
+
     def scores(self, vectors: Floats) -> Floats:
         """(n_vectors, n_classes). No row depends on another."""
 
@@ -39,6 +43,7 @@ class ResidualHead:
     atom_classes: Ints
     alpha: float
     positive: bool
+    n_nonzero: int | None = None  # codes by pursuit instead
 
     def __post_init__(self) -> None:
         check_classes(self.atoms, self.atom_classes)
@@ -50,6 +55,10 @@ class ResidualHead:
     @property
     def n_features(self) -> int:
         return int(self.atoms.shape[1])
+
+    @property
+    def training_rows(self) -> Floats:
+        return self.atoms
 
     @cached_property
     def dictionary(self) -> "Dictionary":
@@ -70,8 +79,10 @@ class ResidualHead:
         return self._code(unit_rows(vectors), None)
 
     def _code(self, queries: Floats, exclude: tuple[Ints, Ints] | None) -> "csr_array":
-        from fewatoms.solvers import lasso
+        from fewatoms.solvers import lasso, omp
 
+        if self.n_nonzero:
+            return omp(queries, self.dictionary, self.n_nonzero).codes
         return lasso(
             queries, self.dictionary, self.alpha, positive=self.positive, exclude=exclude
         ).codes
@@ -93,6 +104,8 @@ class PairHead:
     analysis: Floats  # P: one row for each atom
     synthesis: Floats  # D
     atom_classes: Ints
+
+    training_rows = None
 
     def __post_init__(self) -> None:
         check_classes(self.synthesis, self.atom_classes)

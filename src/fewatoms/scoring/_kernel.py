@@ -29,6 +29,12 @@ class Kernel:
     gamma: float
     colour_weight: float
 
+    @classmethod
+    def of(cls, views: Floats, n_views: int, gamma: float, colour_weight: float) -> "Kernel":
+        """Scaled to the training ``views``, one a row."""
+        variance = float(unit_rows(views.astype(np.float64)).var(axis=0).sum())
+        return cls(n_views, views.shape[1], max(variance, 1e-6), gamma, colour_weight)
+
     def points(self, rows: Floats) -> Floats:
         """One for each view, placed so that κ = exp(−‖p − q‖²/2)."""
         rows, end = rows.astype(np.float64), self.n_views * self.width
@@ -61,7 +67,8 @@ class KernelSystem:
     ) -> None:
         from scipy.linalg import lapack
 
-        self.atoms, self.membership = atoms, np.diag(vote_weights(class_sizes))[classes]
+        self.atoms, self.classes = atoms, classes
+        self.membership = np.diag(vote_weights(class_sizes))[classes]
         self.gram = similarities(atoms, atoms)
         matrix = self.gram.copy().T
         matrix[np.diag_indices(len(atoms))] += ridges
@@ -94,11 +101,19 @@ class KernelSystem:
     def _read(self, codes: Floats, near: Floats, rule: KernelRule) -> Floats:
         if rule == "vote":
             return _vote_scores(codes @ self.membership, near)
-        scores = np.empty((len(codes), self.membership.shape[1]))
-        for c, own in enumerate(self.membership.T.astype(bool)):
-            rebuilt = codes[:, own] @ self.gram[np.ix_(own, own)]
-            scores[:, c] = (codes[:, own] * (2 * near[:, own] - rebuilt)).sum(axis=1) - 1
-        return scores
+        return -kernel_residuals(codes, near, self.gram, self.classes, self.membership.shape[1])
+
+
+def kernel_residuals(
+    codes: Floats, near: Floats, gram: Floats, classes: Ints, n_classes: int
+) -> Floats:
+    """Each class's squared residual in the kernel's space, where κ(x, x) = 1."""
+    residuals = np.empty((len(codes), n_classes))
+    for c in range(n_classes):
+        own = classes == c
+        rebuilt = codes[:, own] @ gram[np.ix_(own, own)]
+        residuals[:, c] = 1 - (codes[:, own] * (2 * near[:, own] - rebuilt)).sum(axis=1)
+    return residuals
 
 
 def _vote_scores(votes: Floats, near: Floats) -> Floats:
@@ -140,6 +155,10 @@ class KernelHead:
     @property
     def n_features(self) -> int:
         return int(self.samples.shape[1])
+
+    @property
+    def training_rows(self) -> Floats:
+        return self.samples
 
     @cached_property
     def atoms(self) -> Floats:

@@ -1,7 +1,5 @@
 """The lasso: minimise ½‖x − aD‖² + alpha·‖a‖₁ for each query x, exactly."""
 
-import math
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +10,13 @@ from fewatoms._arrays import Array, Floats
 from fewatoms._threads import blocks, parallel_map, serial_blas
 from fewatoms.errors import InputError
 from fewatoms.solvers import _active_set
+from fewatoms.solvers._batch import (
+    block_size,
+    check_settings,
+    queries_and_dictionary,
+    require_finite,
+    warn_unconverged,
+)
 from fewatoms.solvers._dictionary import Dictionary, float_matrices
 from fewatoms.solvers._result import SparseCodes
 
@@ -49,19 +54,9 @@ def lasso(
     The codes are float32 if both inputs are, else float64; a ``Dictionary`` keeps its type. The
     work is in that type too, unless alpha is too small for float32 to resolve.
     """
-    if isinstance(D, Dictionary):
-        dictionary = D
-        queries = float_matrices(X=X)[0].astype(D.atoms.dtype, copy=False)
-    else:
-        queries, atoms = float_matrices(X=X, D=D)
-        dictionary = Dictionary(atoms)
+    queries, dictionary = queries_and_dictionary(X, D)
     atoms = dictionary.atoms
-    if queries.shape[1] != atoms.shape[1] or not atoms.size:
-        raise InputError(
-            f"X is {queries.shape} and D is {atoms.shape}, but both need the same number of "
-            "columns and D at least one atom. Queries and atoms are rows."
-        )
-    _check_settings(alpha=alpha, tol=tol, max_iter=max_iter)
+    check_settings(alpha=alpha, tol=tol, max_iter=max_iter)
     dtype = atoms.dtype
     if dtype == np.float32:
         longest = float(np.einsum("ij,ij->i", queries, queries).max(initial=0)) ** 0.5
@@ -97,7 +92,7 @@ def lasso_gram(
         )
     if not np.isfinite(matrix).all() or (matrix.diagonal() < 0).any():
         raise InputError("gram must be finite and positive semi-definite.")
-    _check_settings(alpha=alpha, tol=tol, max_iter=max_iter)
+    check_settings(alpha=alpha, tol=tol, max_iter=max_iter)
     if matrix.dtype == np.float32 and 0 < alpha < _FLOAT32_MIN_ALPHA * abs(products).max(initial=0):
         raise InputError(
             f"alpha={alpha} is lost in the rounding of float32 inner products of this size. "
@@ -105,12 +100,6 @@ def lasso_gram(
         )
     problem = _problem(matrix, matrix, matrix.diagonal(), alpha, positive, tol, max_iter)
     return _code(problem, lambda rows: products[rows].copy(), len(products), exclude, matrix.dtype)
-
-
-def _check_settings(**settings: float) -> None:
-    for name, value in settings.items():
-        if not isinstance(value, int | float | np.number) or not 0 <= value < np.inf:
-            raise InputError(f"{name} must be a finite number, zero or more, not {value!r}.")
 
 
 def _problem(
@@ -122,7 +111,7 @@ def _problem(
     tol: float,
     max_iter: int,
 ) -> _active_set.Problem:
-    _require_finite(energies, "Atom", first=0)
+    require_finite(energies, "Atom", first=0)
     lengths = np.sqrt(energies)
     # One compiled version serves writable and read-only inputs.
     matrix = (atoms if gram is None else gram).view()
@@ -138,14 +127,6 @@ def _problem(
         rounding=4 * float(np.finfo(matrix.dtype).eps),
         max_iter=int(max_iter),
     )
-
-
-def _require_finite(values: Floats, what: str, first: int) -> None:
-    if not (finite := np.isfinite(values)).all():
-        raise InputError(
-            f"{what} {first + np.argwhere(~finite)[0][0]} holds NaN, infinity or values too "
-            f"large for {values.dtype}. Remove or rescale it."
-        )
 
 
 def _code(
@@ -165,7 +146,7 @@ def _code(
     def code_block(rows: slice) -> list[tuple[Array, Array]]:
         with np.errstate(over="ignore", invalid="ignore"):
             correlations = correlate(rows)
-        _require_finite(correlations, "Query", first=rows.start)
+        require_finite(correlations, "Query", first=rows.start)
         if groups:
             correlations[groups[0][rows, None] == groups[1]] = np.nan
         pieces, capacity = [], _FIRST_CAPACITY
@@ -185,7 +166,7 @@ def _code(
 
     with serial_blas() as n_threads:
         results = parallel_map(
-            code_block, blocks(n_queries, _block_size(n_queries, n_atoms, n_threads))
+            code_block, blocks(n_queries, block_size(n_queries, n_atoms, n_threads))
         )
     nothing = (np.empty(0, np.int32), np.empty(0, dtype))
     atoms, values = zip(nothing, *(piece for pieces in results for piece in pieces), strict=True)
@@ -195,28 +176,5 @@ def _code(
     codes = csr_array(
         (np.concatenate(values), np.concatenate(atoms), starts), shape=(n_queries, n_atoms)
     )
-    if not converged.all():
-        _warn_unconverged(int((~converged).sum()), n_queries, problem.max_iter)
+    warn_unconverged("lasso", converged, problem.max_iter)
     return SparseCodes(codes, n_iter, converged)
-
-
-def _block_size(n_queries: int, n_atoms: int, n_threads: int) -> int:
-    """Equal blocks whose correlations stay near the cache.
-
-    Several for each thread even out the load, unless the whole job is too short to notice.
-    """
-    largest = max(2**19 // n_atoms, 64)
-    fewest_turns = 1 if n_queries * n_atoms < 2**17 else 4
-    turns = max(math.ceil(n_queries / (largest * n_threads)), fewest_turns)
-    return max(math.ceil(n_queries / (turns * n_threads)), 1)
-
-
-def _warn_unconverged(n_failed: int, n_queries: int, max_iter: int) -> None:
-    from sklearn.exceptions import ConvergenceWarning  # Slow to import, and rarely needed.
-
-    warnings.warn(
-        f"The lasso did not converge for {n_failed} of {n_queries} queries in {max_iter} steps. "
-        "Raise max_iter, alpha or tol.",
-        ConvergenceWarning,
-        stacklevel=4,
-    )

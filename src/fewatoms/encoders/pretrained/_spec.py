@@ -15,6 +15,10 @@ SHORT_NAMES = {
     DEFAULT_ENCODER: "vit_small_patch14_dinov2.lvd142m",
     LARGER_ENCODER: "vit_base_patch14_dinov2.lvd142m",
     "mobilenet": "mobilenetv4_conv_small.e2400_r224_in1k",
+    "vgg19": "vgg19.tv_in1k",
+    "inception-v3": "inception_v3.tv_in1k",
+    "resnet50": "resnet50.a1_in1k",
+    "densenet169": "densenet169.tv_in1k",
 }
 COLOUR_BINS = 16  # along each of two axes
 COLOUR_FEATURES = COLOUR_BINS**2

@@ -3,13 +3,24 @@
 import math
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fewatoms.errors import InputError
 
+Auto = Literal["auto"]
 RandomState = int | np.random.RandomState | None
+
+
+def generator(random_state: RandomState) -> np.random.Generator:
+    return np.random.default_rng(seed_from(random_state))
+
+
+def seed_from(random_state: RandomState) -> int:
+    from sklearn.utils import check_random_state
+
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 class Rule(NamedTuple):

@@ -1,0 +1,84 @@
+"""The base of the methods that are a short composition of a dictionary, a coder and a readout."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace as Settings
+
+import numpy as np
+from sklearn.utils import Tags
+
+from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms.classifiers._base import HELD_OUT_SHARE, Classifier
+from fewatoms.classifiers._training import Training
+from fewatoms.data import hold_out
+from fewatoms.errors import InputError
+from fewatoms.scoring import CodedHead, Coder, Head, ResidualReadout
+
+__all__ = [
+    "MAX_SQUARE_SIDE",
+    "Composed",
+    "FunctionHead",
+    "Settings",
+    "one_hot",
+    "over_samples",
+    "refuse_square",
+]
+
+MAX_SQUARE_SIDE = 16_000  # Two matrices of this side take 4 GB.
+
+
+class Composed(Classifier):
+    """Scales rows to unit length, and chooses each setting left at "auto" on a held-out part."""
+
+    @abstractmethod
+    def _learn(self, X: Floats, labels: Ints, settings: Settings) -> Head:
+        """``settings`` holds the parameters, with none left at "auto"."""
+
+    def _fit(self, training: Training) -> Head:
+        params = self.get_params()
+        paths = self.tuning_paths(int(training.labels.max()) + 1)
+        if paths := {name: path for name, path in paths.items() if params[name] == "auto"}:
+            held = hold_out(training.labels, training.groups, HELD_OUT_SHARE, self._rng())
+            params |= self._choose(training, held, paths)
+            for name in paths:
+                setattr(self, f"{name}_", params[name])
+        if "max_iter" in params:
+            self.n_iter_ = params["max_iter"]
+        return self._learn(unit_rows(training.samples), training.labels, Settings(**params))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # The checks' blobs have two features, which a class's subspace fills.
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+def over_samples(X: Floats, coder: Coder, readout: ResidualReadout) -> CodedHead:
+    return CodedHead(X, coder, readout, atoms_are_samples=True)
+
+
+def one_hot(labels: Ints) -> Floats:
+    return np.asarray(np.eye(labels.max() + 1)[labels])
+
+
+def refuse_square(name: str, side: int) -> None:
+    if side > MAX_SQUARE_SIDE:
+        raise InputError(
+            f"{name} takes up to {MAX_SQUARE_SIDE} atoms, and this would make {side}. Use "
+            "--method dpl, or for photos fewer --views."
+        )
+
+
+@dataclass(frozen=True)
+class FunctionHead:
+    """Another library's model, for comparisons. It cannot be saved."""
+
+    function: Callable[[Floats], Floats]
+    n_classes: int
+    n_features: int
+
+    training_rows = None
+
+    def scores(self, vectors: Floats) -> Floats:
+        return self.function(vectors)

@@ -1,0 +1,37 @@
+"""Collaborative representation (Zhang et al. 2011)."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from fewatoms._arrays import Floats, Ints
+from fewatoms._params import POSITIVE, Auto, RandomState
+from fewatoms.classifiers._composed import Composed, Settings, over_samples
+from fewatoms.classifiers._tuning import around
+from fewatoms.scoring import (
+    CodedHead,
+    ProjectionCoder,
+    ResidualReadout,
+)
+from fewatoms.solvers import ridge_projection
+
+
+@dataclass(repr=False, eq=False)
+class CRC(Composed):
+    """Codes a query over the training rows by ridge regression. The least r_c/‖a_c‖² wins.
+
+    Args:
+        alpha: The code is (G + alpha·I)⁻¹b. Its authors take 0.001 for every 700 rows.
+    """
+
+    alpha: float | Auto = "auto"
+    _: KW_ONLY
+    random_state: RandomState = 0
+
+    _rules = {"alpha": POSITIVE.otherwise("auto")}
+    _paths = {"alpha": around(0.03, 5, 3, 3)}
+
+    def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
+        X = X.astype(np.float64)
+        coder = ProjectionCoder(ridge_projection(X, settings.alpha))
+        return over_samples(X, coder, ResidualReadout(labels, "ratio"))

@@ -1,0 +1,57 @@
+"""Classifying on deep dictionary learning's codes."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import numpy as np
+
+from fewatoms._arrays import Floats, Ints
+from fewatoms._params import COUNT, POSITIVE, Auto, RandomState
+from fewatoms.classifiers._composed import Composed, Settings
+from fewatoms.classifiers._svm import as_scores, fit_machine, signs_of
+from fewatoms.classifiers._tuning import around
+from fewatoms.dictionaries import ACTIVATION, WIDTHS, learn_layers
+from fewatoms.scoring import (
+    CodedHead,
+    LassoCoder,
+)
+from fewatoms.solvers import lasso
+
+
+@dataclass(repr=False, eq=False)
+class DDLClassifier(Composed):
+    """``DDL`` on all the rows, without labels, then a linear SVM on the last layer's codes.
+
+    Args:
+        atoms_per_class: The last layer has this many times the number of classes.
+        dense_widths, alpha, activation, max_iter: As in ``DDL``.
+        hinge_weight: The weight of the SVM's squared hinge loss against ‖W‖².
+    """
+
+    atoms_per_class: int = 5
+    _: KW_ONLY
+    dense_widths: Sequence[int] = (300, 150)
+    alpha: float | Auto = "auto"
+    activation: Literal["identity", "tanh"] = "identity"
+    hinge_weight: float = 5.0
+    max_iter: int = 10
+    random_state: RandomState = 0
+
+    _rules = {
+        "atoms_per_class": COUNT,
+        "dense_widths": WIDTHS,
+        "alpha": POSITIVE.otherwise("auto"),
+        "activation": ACTIVATION,
+        "hinge_weight": POSITIVE,
+        "max_iter": COUNT,
+    }
+    _paths = {"alpha": around(0.01, 4, 2, 2)}
+    _brief = {"max_iter": 3}
+
+    def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
+        settings.n_atoms = min(self.atoms_per_class * (int(labels.max()) + 1), len(X))
+        front, atoms = learn_layers(X, settings, self._rng())
+        codes = lasso(front(X), atoms, settings.alpha).codes.astype(np.float64)
+        machine = fit_machine(codes, signs_of(labels), self.hinge_weight)
+        return CodedHead(atoms, LassoCoder(settings.alpha), as_scores(machine), front=front)

@@ -1,0 +1,63 @@
+"""Robust, discriminant pair learning. Our reconstruction, after Wang et al. 2021."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from fewatoms._arrays import Floats, Ints
+from fewatoms._params import NON_NEGATIVE, POSITIVE
+from fewatoms.classifiers._composed import Settings
+from fewatoms.classifiers._dpl import DPL
+from fewatoms.classifiers._pairs import ClassSpace, Pair, fit_pairs, pair_head
+from fewatoms.data import group_members
+from fewatoms.scoring import PairHead
+
+
+@dataclass(repr=False, eq=False)
+class ERDDPL(DPL):
+    """DPL with a fit that resists outliers, and compact codes. Only the paper's title guided it.
+
+    A row's squared error e² becomes 2δ(√(e² + δ²) − δ), and η‖X̃Pᵀ‖² is added, where X̃ is the
+    class less its mean. ``sample_weights_`` is low for the training rows that fit badly.
+
+    Args:
+        outlier_scale: δ.
+        compactness_weight: η. The other parameters are DPL's.
+    """
+
+    _: KW_ONLY
+    outlier_scale: float = 0.5
+    compactness_weight: float = 0.001
+
+    _rules = {**DPL._rules, "outlier_scale": POSITIVE, "compactness_weight": NON_NEGATIVE}
+
+    def _learn(self, X: Floats, labels: Ints, settings: Settings) -> PairHead:
+        pairs = fit_pairs(X, labels, settings, self._rng(), RobustPair)
+        self.sample_weights_ = np.empty(len(X))
+        for rows, pair in zip(group_members(labels), pairs, strict=True):
+            self.sample_weights_[rows] = pair.weights
+        return pair_head(pairs)
+
+
+class RobustPair(Pair):
+    def __init__(self, space: ClassSpace, settings: Settings, rng: np.random.Generator) -> None:
+        super().__init__(space, settings, rng)
+        self.weights: Floats = np.ones(len(self.X))
+
+    def penalty(self) -> Floats:
+        centred = self.X - self.X.mean(axis=0)
+        return np.asarray(
+            self.space.penalty + self.settings.compactness_weight * centred.T @ centred
+        )
+
+    def update_codes(self) -> None:
+        # Each row has its own system, and one eigendecomposition solves them all.
+        coupling, weights = self.settings.coupling_weight, self.weights[:, None]
+        values, axes = np.linalg.eigh(self.synthesis @ self.synthesis.T)
+        right_side = weights * (self.X @ self.synthesis.T) + coupling * self.X @ self.analysis.T
+        self.codes = (right_side @ axes / (weights * values + coupling)) @ axes.T
+
+    def update_synthesis(self, weights: Floats | float = 1.0) -> None:
+        super().update_synthesis(self.weights)
+        errors = np.linalg.norm(self.X - self.codes @ self.synthesis, axis=1)
+        self.weights = 1 / np.hypot(errors / self.settings.outlier_scale, 1)

@@ -1,0 +1,98 @@
+"""Label-consistent K-SVD (Jiang et al. 2013)."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms._params import COUNT, COUNT_OR_ZERO, NON_NEGATIVE, Auto, RandomState, Rule
+from fewatoms.classifiers._composed import Composed, Settings, one_hot
+from fewatoms.classifiers._per_class import class_dictionaries
+from fewatoms.classifiers._tuning import Path, around
+from fewatoms.dictionaries import alternate, approximate_ksvd_step
+from fewatoms.scoring import (
+    CodedHead,
+    LinearReadout,
+    PursuitCoder,
+)
+from fewatoms.solvers import omp
+
+_RIDGE = 0.1
+
+
+@dataclass(repr=False, eq=False)
+class LCKSVD(Composed):
+    """K-SVD whose codes must also predict their atoms' classes and, in variant 2, the label.
+
+    It minimises ‖X − AD‖² + α‖Q − AV‖² + β‖H − AW‖², where Q marks the atoms of a row's class and
+    H the class. A query's code, by pursuit, times W gives the scores.
+
+    Args:
+        atoms_per_class: Reduced for a class that has fewer rows.
+        variant: 2 learns W with the dictionary; 1 fits it afterwards, and has no β.
+        n_nonzero: The most atoms in a code.
+        consistency_weight: α.
+        label_weight: β.
+        max_iter: Passes of K-SVD on the whole objective.
+        init_iter: Passes on each class alone, which start the atoms.
+    """
+
+    atoms_per_class: int = 15
+    _: KW_ONLY
+    variant: Literal[1, 2] = 2
+    n_nonzero: int | Auto = "auto"
+    consistency_weight: float | Auto = 0.001
+    label_weight: float = 0.001
+    max_iter: int = 20
+    init_iter: int = 5
+    random_state: RandomState = 0
+
+    _rules = {
+        "atoms_per_class": COUNT,
+        "variant": Rule("1 or 2", lambda value: COUNT.allows(value) and value <= 2),
+        "n_nonzero": COUNT.otherwise("auto"),
+        "consistency_weight": NON_NEGATIVE.otherwise("auto"),
+        "label_weight": NON_NEGATIVE,
+        "max_iter": COUNT,
+        "init_iter": COUNT_OR_ZERO,
+    }
+    _paths = {
+        "n_nonzero": Path((1, 2, 4, 8, 15, 30, 50), 4),
+        "consistency_weight": around(0.001, 10, 1, 2),
+    }
+    _brief = {"max_iter": 3, "init_iter": 2}
+
+    def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
+        rng, n_nonzero, step = self._rng(), settings.n_nonzero, approximate_ksvd_step
+        atoms, classes = class_dictionaries(
+            X, labels, self.atoms_per_class, step, n_nonzero, self.init_iter, rng
+        )
+        # Q repeats each column of H once for each of its atoms. So both terms are one block of
+        # weighted H, and the stacked problem has a column for each class, not for each atom.
+        weights = settings.consistency_weight * np.bincount(classes) + self.label_weight * (
+            self.variant == 2
+        )
+        targets, scales = one_hot(labels), np.sqrt(weights)
+        maps = _regress(omp(X, atoms, n_nonzero).codes, targets)
+        stacked = alternate(
+            np.hstack([X, scales * targets], dtype=X.dtype),
+            unit_rows(np.hstack([atoms, scales * maps], dtype=X.dtype)),
+            step, n_nonzero, self.max_iter,
+        )  # fmt: skip
+        atoms, maps = np.hsplit(stacked, [X.shape[1]])
+        lengths = np.maximum(np.linalg.norm(atoms, axis=1, keepdims=True), 1e-12)
+        atoms = atoms / lengths
+        if self.variant == 2 and self.label_weight:
+            maps = maps / lengths / scales
+        else:
+            maps = _regress(omp(X, atoms, n_nonzero).codes, targets)
+        return CodedHead(
+            atoms, PursuitCoder(n_nonzero), LinearReadout(maps.T, -np.ones(len(scales)))
+        )
+
+
+def _regress(codes: csr_array, targets: Floats) -> Floats:
+    system = (codes.T @ codes).toarray() + _RIDGE * np.eye(codes.shape[1])
+    return np.asarray(np.linalg.solve(system, codes.T @ targets))

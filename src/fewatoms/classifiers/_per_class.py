@@ -1,0 +1,114 @@
+"""Classifying with dictionaries that are learned without labels, one for each class."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from fewatoms._arrays import Floats, Ints
+from fewatoms._params import COUNT, POSITIVE, Auto, RandomState
+from fewatoms.classifiers._composed import Composed, Settings
+from fewatoms.classifiers._tuning import Path, around
+from fewatoms.data import group_members
+from fewatoms.dictionaries import (
+    OnlineState,
+    Step,
+    alternate,
+    approximate_ksvd_step,
+    mod_step,
+    sampled_atoms,
+    stack_classes,
+)
+from fewatoms.scoring import CodedHead, LassoCoder, PursuitCoder, ResidualReadout
+
+
+def class_dictionaries(
+    X: Floats,
+    labels: Ints,
+    n_atoms: int,
+    step: Step,
+    n_nonzero: int,
+    passes: int,
+    rng: np.random.Generator,
+) -> tuple[Floats, Ints]:
+    """The atoms, and their classes."""
+
+    def learn(rows: Ints) -> Floats:
+        atoms = sampled_atoms(X[rows], min(n_atoms, len(rows)), rng)
+        # A code that may use every atom constrains none of them.
+        return alternate(X[rows], atoms, step, min(n_nonzero, max(len(atoms) // 3, 1)), passes)
+
+    return stack_classes(list(map(learn, group_members(labels))))
+
+
+@dataclass(repr=False, eq=False)
+class MODClassifier(Composed):
+    """Codes a query by pursuit over all the classes' MOD dictionaries. The least residual wins.
+
+    Args:
+        atoms_per_class: Reduced for a class that has fewer rows.
+        n_nonzero: The most atoms in a query's code. Learning uses at most a third of a class's.
+        max_iter: Passes over each class.
+    """
+
+    atoms_per_class: int = 20
+    _: KW_ONLY
+    n_nonzero: int | Auto = "auto"
+    max_iter: int = 10
+    random_state: RandomState = 0
+
+    _rules = {"atoms_per_class": COUNT, "n_nonzero": COUNT.otherwise("auto"), "max_iter": COUNT}
+    _paths = {"n_nonzero": Path((1, 2, 4, 8, 15, 30), 3)}
+    _brief = {"max_iter": 3}
+
+    def _step(self) -> Step:
+        return mod_step
+
+    def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
+        atoms, classes = class_dictionaries(
+            X,
+            labels,
+            self.atoms_per_class,
+            self._step(),
+            settings.n_nonzero,
+            self.max_iter,
+            self._rng(),
+        )
+        return CodedHead(atoms, PursuitCoder(settings.n_nonzero), ResidualReadout(classes))
+
+
+class KSVDClassifier(MODClassifier):
+    """``MODClassifier`` with approximate K-SVD's dictionaries."""
+
+    def _step(self) -> Step:
+        return approximate_ksvd_step
+
+
+@dataclass(repr=False, eq=False)
+class ODLClassifier(Composed):
+    """Codes a query by the lasso over all the classes' ODL dictionaries. The least residual wins.
+
+    Args:
+        atoms_per_class: Reduced for a class that has fewer rows.
+        alpha: The penalty on the codes.
+        max_iter: Passes over each class.
+    """
+
+    atoms_per_class: int = 20
+    _: KW_ONLY
+    alpha: float | Auto = "auto"
+    max_iter: int = 10
+    random_state: RandomState = 0
+
+    _rules = {"atoms_per_class": COUNT, "alpha": POSITIVE.otherwise("auto"), "max_iter": COUNT}
+    _paths = {"alpha": around(0.03, 3, 3, 2)}
+    _brief = {"max_iter": 3}
+
+    def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
+        rng = self._rng()
+
+        def learn(rows: Ints) -> Floats:
+            state = OnlineState(sampled_atoms(X[rows], min(self.atoms_per_class, len(rows)), rng))
+            return state.learn_epochs(X[rows], settings.alpha, 256, self.max_iter, rng)
+
+        atoms, classes = stack_classes(list(map(learn, group_members(labels))))
+        return CodedHead(atoms, LassoCoder(settings.alpha), ResidualReadout(classes))

@@ -1,0 +1,78 @@
+"""Pair learning with an SVM on the codes. Our reconstruction, after Dong et al. 2022."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+from scipy.sparse import block_diag, csr_array
+
+from fewatoms._arrays import Floats, Ints
+from fewatoms._params import NON_NEGATIVE, POSITIVE
+from fewatoms.classifiers._composed import Settings
+from fewatoms.classifiers._dpl import DPL
+from fewatoms.classifiers._pairs import Pair, fit_pairs, pair_head
+from fewatoms.classifiers._svm import as_scores, fit_machine, hinged_codes, signs_of
+from fewatoms.scoring import LinearReadout, SupportedPairHead
+
+
+@dataclass(repr=False, eq=False)
+class SVMDDPL(DPL):
+    """DPL plus η·(‖W‖² + θ·the squared hinge loss of the codes). Only the abstract guided it.
+
+    A class's score is minus its residual plus ω times the SVM's output.
+
+    Args:
+        svm_weight: η.
+        hinge_weight: θ.
+        decision_weight: ω. The other parameters are DPL's.
+    """
+
+    _: KW_ONLY
+    svm_weight: float = 1e-3
+    hinge_weight: float = 5.0
+    decision_weight: float = 0.01
+
+    _rules = {
+        **DPL._rules,
+        "svm_weight": NON_NEGATIVE,
+        "hinge_weight": POSITIVE,
+        "decision_weight": NON_NEGATIVE,
+    }
+
+    def _learn(self, X: Floats, labels: Ints, settings: Settings) -> SupportedPairHead:
+        shared = SharedMachine(self.hinge_weight)
+        pairs = fit_pairs(X, labels, settings, self._rng(), SupportedPair, shared.update)
+        assert shared.machine
+        return SupportedPairHead(pair_head(pairs), as_scores(shared.machine, self.decision_weight))
+
+
+class SupportedPair(Pair):
+    signs: Floats  # the SVM's targets for this class's rows
+    machine: LinearReadout | None = None  # its part that sees this class's codes
+
+    def update_codes(self) -> None:
+        if self.machine is None:
+            return super().update_codes()
+        weight = self.settings.svm_weight * self.settings.hinge_weight
+        self.codes = hinged_codes(self.codes, *self.code_system(), self.signs, self.machine, weight)
+
+
+class SharedMachine:
+    """The SVM on all the classes' codes, each in its own block of columns."""
+
+    def __init__(self, hinge_weight: float) -> None:
+        self.hinge_weight = hinge_weight
+        self.machine: LinearReadout | None = None
+
+    def update(self, pairs: Sequence[SupportedPair]) -> None:
+        codes = csr_array(block_diag([pair.codes for pair in pairs]))
+        labels = np.repeat(np.arange(len(pairs)), [len(pair.codes) for pair in pairs])
+        self.machine = fit_machine(
+            codes, signs_of(labels), self.hinge_weight, self.machine, max_iter=10
+        )
+        ends = np.cumsum([len(pair.analysis) for pair in pairs])
+        for c, (pair, weights) in enumerate(
+            zip(pairs, np.hsplit(self.machine.weights, ends[:-1]), strict=True)
+        ):
+            pair.signs = np.where(np.arange(len(pairs)) == c, 1.0, -1.0)
+            pair.machine = LinearReadout(weights, self.machine.bias)

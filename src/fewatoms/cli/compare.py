@@ -1,0 +1,196 @@
+"""fewatoms compare"""
+
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fewatoms._atomic import check_writable, write_text
+from fewatoms.cli import _options as options
+from fewatoms.cli import _tables as tables
+from fewatoms.cli._output import notice
+from fewatoms.errors import InputError
+
+if TYPE_CHECKING:
+    from fewatoms.experiments import Row
+
+
+class TableFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+
+
+_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
+_WRITERS = {"table": tables.as_text, "markdown": tables.as_markdown, "latex": tables.as_latex}
+
+
+def _file(help_text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="FILE", readable=False, help=help_text)
+
+
+def compare(
+    data: options.DataPath,
+    test: Annotated[
+        Path | None, typer.Option(metavar="DATA", readable=False, help="Test on this.")
+    ] = None,
+    methods: Annotated[
+        str | None, typer.Option(metavar="A,B:ENCODER", help="By default, all.")
+    ] = None,
+    no_yardsticks: Annotated[
+        bool, typer.Option("--no-yardsticks", help="Leave out logistic, svm and nearest.")
+    ] = False,
+    settings: options.MethodSettings = None,
+    encoder: options.EncoderName = "auto",
+    shots: Annotated[
+        str | None, typer.Option(metavar="5,10", help="Training samples a class.")
+    ] = None,
+    repeats: options.Repeats = None,
+    train_share: options.TrainShare = 0.8,
+    transductive: options.Transductive = False,
+    protocol: Annotated[
+        str | None, typer.Option(metavar="dsrc|dsdl", help="Do as that paper did.")
+    ] = None,
+    splits: Annotated[Path | None, _file("Use these splits.")] = None,
+    save_splits: Annotated[Path | None, _file("Write the splits, as JSON.")] = None,
+    save_predictions: Annotated[Path | None, _file("Write every prediction, as CSV.")] = None,
+    plot: Annotated[
+        Path | None, _file("Draw accuracy, against training size if there are --shots.")
+    ] = None,
+    output: Annotated[Path | None, _file("Also write the table here.", "--output", "-o")] = None,
+    form: Annotated[
+        TableFormat | None,
+        typer.Option("--format", help="By default a table, or what the output's name implies."),
+    ] = None,
+    as_json: options.Json = False,
+    seed: options.Seed = 0,
+    group_by: options.GroupBy = "auto",
+    image_size: options.ImageSize = None,
+    image_shape: options.ImageShape = None,
+    grey: options.Grey = False,
+    fresh: options.Fresh = False,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Run several methods on the same splits, each tuned on training data alone."""
+    from fewatoms import experiments
+
+    if not all(count.isdecimal() for count in options.parse_list(shots)):
+        raise typer.BadParameter(f"{shots!r} is not a list such as 5,10.", param_hint="--shots")
+    for path in filter(None, (save_splits, save_predictions, output)):
+        options.check_output(path, inputs=[each for each in (data, test, splits) if each])
+    if plot:
+        check_writable(plot)
+        if plot.exists() and any(
+            each and each.resolve() in (plot.resolve(), *plot.resolve().parents)
+            for each in (data, test, splits)
+        ):
+            raise InputError(f"{plot} is among the inputs, and would be lost. Choose another.")
+    comparison = experiments.compare(
+        data,
+        test=test,
+        methods=options.parse_list(methods),
+        yardsticks=not no_yardsticks,
+        params=options.parse_settings(settings),
+        encoder=encoder,
+        shots=list(map(int, options.parse_list(shots))),
+        repeats=repeats,
+        train_share=train_share,
+        transductive=transductive,
+        protocol=protocol,
+        splits=splits,
+        seed=seed,
+        group_by=group_by,
+        image_size=options.parse_image_size(image_size),
+        image_shape=options.parse_image_shape(image_shape),
+        grey=grey,
+        resume=not fresh,
+        device=device,
+        notify=notice,
+    )
+    rows, asked = comparison.rows(), "json" if as_json else form
+    print(_render(rows, asked or "table"), end="")
+    notice(
+        "'within noise' is no more than two standard errors below the best, on the same samples."
+    )
+    if output:
+        write_text(output, _render(rows, _BY_SUFFIX.get(output.suffix.lower()) or asked or "table"))
+    if save_splits:
+        write_text(save_splits, experiments.splits_as_json(comparison.splits, comparison.names))
+    if save_predictions:
+        write_text(save_predictions, tables.as_csv(comparison.predictions()))
+    if plot:
+        _plot(rows, plot)
+    elif shots:
+        notice("--plot FILE.png draws accuracy against training size.")
+    if any(row.error for row in rows):
+        raise typer.Exit(1)
+
+
+def _render(rows: list["Row"], form: str) -> str:
+    if form == "json":
+        return json.dumps({"results": list(map(asdict, rows))}) + "\n"
+    if form == "csv":
+        names = (
+            "method",
+            "shots",
+            "accuracy",
+            "against_best",
+            "fit_seconds",
+            "predict_seconds",
+            "transductive",
+            "input",
+            "error",
+        )
+        values = (
+            [*("" if (v := getattr(row, n)) is None else v for n in names), *row.interval]
+            for row in rows
+        )
+        return tables.as_csv([(*names, "low", "high"), *values])
+    header = (
+        "method",
+        "shots",
+        "accuracy",
+        "95% interval",
+        "against best",
+        "fit, s",
+        "predict, s",
+        "input",
+    )
+    cells = [header, *map(_cells, rows)]
+    return _WRITERS[form](cells if rows[0].shots else [(first, *rest) for first, _, *rest in cells])
+
+
+def _cells(row: "Row") -> tuple[object, ...]:
+    if row.accuracy is None:
+        return row.method, row.shots, "failed", "", "", "", "", str(row.error).splitlines()[0]
+    return (
+        row.method + " (transductive)" * row.transductive,
+        row.shots,
+        f"{row.accuracy:.2%}",
+        "{:.1%} to {:.1%}".format(*row.interval),
+        row.against_best,
+        f"{row.fit_seconds:.2f}",
+        f"{row.predict_seconds:.3f}",
+        row.input,
+    )
+
+
+def _plot(rows: list["Row"], path: Path) -> None:
+    from fewatoms import reports
+
+    sizes, found = (
+        sorted({row.shots or 0 for row in rows}),
+        {(row.method, row.shots or 0): row.accuracy for row in rows},
+    )
+    if len(sizes) == 1:
+        axes = reports.plot_accuracy_bars({"": {row.method: row.accuracy for row in rows}})
+    else:
+        lines = {row.method: [found[row.method, size] for size in sizes] for row in rows}
+        axes = reports.plot_accuracy_lines(sizes, lines, "Training samples a class")
+    reports.save_plot(axes, path)

@@ -1,0 +1,31 @@
+"""Vectors in, atoms out: scikit-learn transformers that need no labels."""
+
+from fewatoms.dictionaries._atoms import class_principal_atoms, sampled_atoms, stack_classes
+from fewatoms.dictionaries._ddl import ACTIVATION, DDL, WIDTHS, learn_layers
+from fewatoms.dictionaries._odl import ODL, OnlineState
+from fewatoms.dictionaries._pursuit import (
+    KSVD,
+    MOD,
+    Step,
+    alternate,
+    approximate_ksvd_step,
+    mod_step,
+)
+
+__all__ = [
+    "ACTIVATION",
+    "DDL",
+    "KSVD",
+    "MOD",
+    "ODL",
+    "WIDTHS",
+    "OnlineState",
+    "Step",
+    "alternate",
+    "approximate_ksvd_step",
+    "class_principal_atoms",
+    "learn_layers",
+    "mod_step",
+    "sampled_atoms",
+    "stack_classes",
+]

@@ -1,0 +1,97 @@
+"""Deep dictionary learning (Tariyal et al. 2016). The details are the textbook ones."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fewatoms._arrays import Floats
+from fewatoms._params import COUNT, POSITIVE, RandomState, Rule, one_of
+from fewatoms.dictionaries._atoms import sampled_atoms
+from fewatoms.dictionaries._base import DictionaryLearner
+from fewatoms.scoring import DenseLayers
+from fewatoms.solvers import lasso, update_atoms
+
+WIDTHS = Rule(
+    "a list of whole numbers, such as (300, 150)",
+    lambda value: isinstance(value, tuple | list) and all(map(COUNT.allows, value)),
+)
+ACTIVATION = one_of("identity", "tanh")
+
+
+def dense_layer(X: Floats, width: int, rounds: int) -> Floats:
+    """Orthonormal atoms for dense codes, by alternating least squares.
+
+    That is subspace iteration, and keeping the atoms orthonormal changes no reconstruction.
+    """
+    atoms, scatter = np.linalg.qr(X[:width].T)[0], X.T @ X if len(X) > X.shape[1] else None
+    for _ in range(rounds):
+        atoms = np.linalg.qr(X.T @ (X @ atoms) if scatter is None else scatter @ atoms)[0]
+    return np.ascontiguousarray(atoms.T)
+
+
+def learn_layers(X: Floats, settings: Any, rng: np.random.Generator) -> tuple[DenseLayers, Floats]:
+    """The dense layers and the sparse one's atoms, for settings named as ``DDL``'s."""
+    layers: list[Floats] = []
+    for width in settings.dense_widths:
+        layers.append(dense_layer(X[rng.permutation(len(X))], width, settings.max_iter))
+        X = DenseLayers((layers[-1],), settings.activation)(X)
+    atoms = sampled_atoms(X, settings.n_atoms, rng)
+    for _ in range(settings.max_iter):
+        codes = lasso(X, atoms, settings.alpha).codes
+        atoms = update_atoms(atoms, (codes.T @ codes).toarray(), codes.T @ X, 5).astype(X.dtype)
+    return DenseLayers(tuple(layers), settings.activation), atoms
+
+
+class DDL(DictionaryLearner):
+    """Dictionaries of dictionaries, learned one layer at a time. Only the last layer is sparse.
+
+    With the identity, the dense layers find no more than the leading singular subspace.
+
+    Args:
+        n_atoms: The last layer's width.
+        dense_widths: The layers before it, each reduced to what its input's shape allows.
+        alpha: The penalty on the last layer's codes.
+        activation: Between the layers, "identity" or "tanh".
+        max_iter: Rounds for each layer.
+        random_state: Picks the rows that the atoms start from.
+    """
+
+    _rules = {
+        "n_atoms": COUNT,
+        "dense_widths": WIDTHS,
+        "alpha": POSITIVE,
+        "activation": ACTIVATION,
+        "max_iter": COUNT,
+    }
+
+    def __init__(
+        self,
+        n_atoms: int = 50,
+        *,
+        dense_widths: Sequence[int] = (300, 150),
+        alpha: float = 0.01,
+        activation: Literal["identity", "tanh"] = "identity",
+        max_iter: int = 20,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.n_atoms = n_atoms
+        self.dense_widths = dense_widths
+        self.alpha = alpha
+        self.activation = activation
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def inverse_transform(self, X: Any) -> Floats:
+        rows = super().inverse_transform(X)
+        for atoms in reversed(self.layers_.projections):
+            rows = (np.tanh(rows) if self.activation == "tanh" else rows) @ atoms
+        return rows
+
+    def _learn(self, X: Floats, rng: np.random.Generator) -> Floats:
+        self.layers_, atoms = learn_layers(X, self, rng)
+        return atoms
+
+    def _code(self, X: Floats) -> csr_array:
+        return lasso(self.layers_(X), self.components_, self.alpha).codes

@@ -1,0 +1,154 @@
+"""Comparing methods on a user's data."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewatoms.data import Dataset, read_labelled, sample_array
+from fewatoms.errors import InputError
+from fewatoms.experiments._arena import Arena, Entry
+from fewatoms.experiments._protocols import PROTOCOLS
+from fewatoms.experiments._results import Comparison
+from fewatoms.experiments._splits import SplitRule, read_splits
+from fewatoms.experiments._yardsticks import YARDSTICKS
+from fewatoms.model import METHODS, Notify, Request, find_method
+
+_REPEATS = 5
+
+
+def compare(
+    data: Any,
+    labels: Any = None,
+    *,
+    groups: Any = None,
+    test: str | os.PathLike[str] | None = None,
+    methods: Sequence[str] | None = None,
+    yardsticks: bool = True,
+    params: Mapping[str, Any] | None = None,
+    encoder: str | os.PathLike[str] = "auto",
+    shots: Sequence[int] = (),
+    repeats: int | None = None,
+    train_share: float = 0.8,
+    transductive: bool = False,
+    protocol: str | None = None,
+    splits: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    group_by: str = "auto",
+    image_size: int | tuple[int, int] | None = None,
+    image_shape: tuple[int, ...] | None = None,
+    grey: bool = False,
+    resume: bool = True,
+    device: str = "auto",
+    progress: bool | None = None,
+    notify: Notify = lambda message: None,
+) -> Comparison:
+    """Run methods on the same splits. The options are those of ``fewatoms compare``.
+
+    ``params`` is for ``--set``, with keys such as ``"src.alpha"``.
+    """
+    if protocol not in (None, *PROTOCOLS):
+        raise InputError(f"There is no protocol {protocol!r}. Use one of: {', '.join(PROTOCOLS)}.")
+    if not 0 < train_share < 1 or min([*shots, repeats or 1]) < 1 or repeats == 0 or seed < 0:
+        raise InputError(
+            "The training share must be between 0 and 1, shots and repeats 1 or more, and the "
+            "seed 0 or more."
+        )
+    if splits and (shots or repeats):
+        raise InputError("--splits decides the training sets: leave out --shots and --repeats.")
+    paper = PROTOCOLS[protocol] if protocol else None
+    if paper and not methods:
+        entries = paper.entries()
+    else:
+        names = methods or [name for name in METHODS if transductive or name != "dsc-src"]
+        entries = [
+            _entry(name, transductive or bool(paper and paper.transductive)) for name in names
+        ]
+    entries += [Entry(name, method) for name, method in YARDSTICKS.items() if yardsticks]
+    entries = with_params(list({entry.name: entry for entry in entries}.values()), params or {})
+
+    dataset = read_whole(data, labels, groups, test, image_shape, group_by, notify)
+    request = Request(
+        dataset, os.fspath(encoder), {}, seed, image_shape, image_size, None, True, False, grey,
+        device, progress, notify,
+    )  # fmt: skip
+    arena = Arena(paper.adapt(request) if paper else request, group_by, resume)
+    if splits:
+        return arena.run(entries, read_splits(Path(splits), arena.names))
+    if paper:
+        rule, repeats = paper.rule(arena.labels, train_share), repeats or paper.repeats
+    else:
+        rule, repeats = (
+            SplitRule(train_share),
+            repeats or (1 if arena.has_own_split and not shots else _REPEATS),
+        )
+    return arena.run(entries, arena.draw(rule, repeats, list(dict.fromkeys(shots))))
+
+
+def _entry(name: str, transductive: bool) -> Entry:
+    """``src``, or with an encoder of its own ``src:autoencoder``."""
+    method, _, encoder = name.partition(":")
+    options = {"encoder": encoder} if encoder else {}
+    return Entry(name, YARDSTICKS.get(method) or find_method(method), {}, options, transductive)
+
+
+def with_params(entries: list[Entry], params: Mapping[str, Any]) -> list[Entry]:
+    for key, value in params.items():
+        method, _, name = key.rpartition(".")
+        if not any(entry.method.name == method for entry in entries):
+            raise InputError(
+                f"--set {key} names no method that is compared. Write it as METHOD.NAME=VALUE."
+            )
+        entries = [
+            replace(entry, params={name: value, **entry.params})
+            if entry.method.name == method
+            else entry
+            for entry in entries
+        ]
+    for entry in entries:
+        entry.method.build(dict(entry.params))  # A mistake should cost no wait.
+    return entries
+
+
+def read_whole(
+    data: Any,
+    labels: Any,
+    groups: Any,
+    test: Any,
+    image_shape: tuple[int, ...] | None,
+    group_by: str,
+    notify: Notify,
+) -> Dataset:
+    """``data`` with its own split, if any; or its training part, followed by ``test``."""
+    options: dict[str, Any] = {"image_shape": image_shape, "group_by": group_by}
+    first = read_labelled(data, labels, groups, usual_part="train" if test else "all", **options)
+    notify(f"Read {first.describe()}.")
+    if not test:
+        return first
+    second = read_labelled(test, usual_part="test", **options)
+    notify(f"Read {second.describe()}.")
+    if first.holds_vectors != second.holds_vectors or not set(first.require_labels()) & set(
+        second.require_labels()
+    ):
+        raise InputError(
+            f"{second.source} does not hold samples of {first.source}'s kind and classes."
+        )
+
+    def column(name: str) -> Any:
+        ours, theirs = getattr(first, name), getattr(second, name)
+        return None if ours is None or theirs is None else np.concatenate([ours, theirs])
+
+    return Dataset(
+        first.source,
+        sample_array([*first.samples, *second.samples]),
+        column("names"),
+        column("labels"),
+        first.groups
+        if first.groups is None
+        else np.concatenate([first.groups, np.full(len(second), "")]),
+        column("subfolders"),
+        np.repeat(["train", "test"], [len(first), len(second)]),
+    )

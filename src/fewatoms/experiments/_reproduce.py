@@ -1,0 +1,91 @@
+"""Running either paper's experiments."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fewatoms import reports
+from fewatoms.errors import InputError
+from fewatoms.experiments._arena import Arena
+from fewatoms.experiments._compare import read_whole, with_params
+from fewatoms.experiments._protocols import PROTOCOLS
+from fewatoms.experiments._reproduce_dsrc import PARTS, DSRCReproduction, Source, find_sources
+from fewatoms.experiments._reproduction import Picture, Table, beside_published
+from fewatoms.model import Notify, Request
+
+_GUO = {
+    "SRC": 86.72, "BSRC": 91.93, "CRC": 93.80, "FDDL": 96.81, "LC-KSVD2": 95.06, "SVGDL": 94.56,
+    "DPL": 96.11, "ERDDPL": 96.32, "SLatDPL": 96.95, "SVM-DDPL": 97.08, "DSDL": 97.64,
+}  # fmt: skip
+
+
+def reproduce(
+    paper: str,
+    data: Sequence[str | os.PathLike[str]],
+    *,
+    parts: Sequence[str] = PARTS,
+    params: Mapping[str, Any] | None = None,
+    repeats: int | None = None,
+    train_share: float = 0.8,
+    display_step: int | None = None,
+    fine_tuned: Sequence[str] = ("resnet50",),
+    encoder: str = "auto",
+    image_size: int | tuple[int, int] | None = None,
+    seed: int = 0,
+    resume: bool = True,
+    device: str = "auto",
+    progress: bool | None = None,
+    notify: Notify = lambda message: None,
+) -> Iterator[Table | Picture]:
+    """Each table and picture, as soon as it is done. The options are those of the command."""
+    if paper not in PROTOCOLS or not 0 < train_share < 1:
+        raise InputError("Name the paper, dsrc or dsdl, and any training share between 0 and 1.")
+    protocol, paths, params = PROTOCOLS[paper], list(map(Path, data)), dict(params or {})
+    repeats = repeats or protocol.repeats
+
+    @cache
+    def open_arena(source: Source) -> Arena:
+        dataset = read_whole(source.path, None, None, source.test, None, "auto", notify)
+        request = Request(
+            dataset,
+            encoder,
+            {},
+            seed,
+            None,
+            image_size,
+            None,
+            True,
+            False,
+            False,
+            device,
+            progress,
+            notify,
+        )
+        return Arena(protocol.adapt(request), "auto", resume)
+
+    if paper == "dsrc":
+        yield from DSRCReproduction(
+            open_arena, find_sources(paths), params, repeats, train_share, display_step, fine_tuned
+        ).run(parts)
+        return
+    entries = with_params(protocol.entries(), params)
+    for number, path in enumerate(paths):
+        path = path / "mushrooms" if (path / "mushrooms").is_dir() else path
+        arena = open_arena(Source(path.name, path, None))
+        rows = arena.run(
+            entries, arena.draw(protocol.rule(arena.labels, train_share), repeats)
+        ).rows()
+        notes = [
+            f"{len(arena.labels)} images in {len(set(arena.labels))} classes. The paper has 9,533 "
+            "Kaggle photos in 12 classes at 300x384, and does not say what its baselines were "
+            "given.",
+            "ERDDPL, SVM-DDPL and DSDL's unstated parts are our reconstructions.",
+        ]
+        yield beside_published(f"The DSDL paper's table: {path.name}", rows, _GUO, notes)
+        bars: dict[str, Mapping[str, float | None]] = {
+            "Ours": {row.method: row.accuracy for row in rows},
+            "Published, on its own data": {n: a / 100 for n, a in _GUO.items()},
+        }
+        yield Picture(f"dsdl-bars{number or ''}", reports.plot_accuracy_bars(bars))

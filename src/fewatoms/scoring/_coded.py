@@ -1,0 +1,80 @@
+"""The head that most methods end in: a dictionary, a way to code and a way to read the code."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fewatoms._arrays import Floats, unit_rows
+from fewatoms._threads import blocks, parallel_map
+from fewatoms.scoring._coders import Code, Coder, DenseLayers, LassoCoder, PursuitCoder
+from fewatoms.scoring._heads import PairHead, check_classes
+from fewatoms.scoring._readouts import LinearReadout, LocalFisherRule, Readout
+
+
+@dataclass(frozen=True, eq=False)
+class CodedHead:
+    atoms: Floats
+    coder: Coder | LocalFisherRule
+    readout: Readout
+    atoms_are_samples: bool = False  # the training rows, at unit length
+    front: DenseLayers | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.readout, LinearReadout):
+            check_classes(self.atoms, self.readout.atom_classes)
+
+    @property
+    def n_classes(self) -> int:
+        return self.readout.n_classes
+
+    @property
+    def n_features(self) -> int:
+        return int((*(self.front.projections if self.front else ()), self.atoms)[0].shape[1])
+
+    @property
+    def training_rows(self) -> Floats | None:
+        return self.atoms if self.atoms_are_samples else None
+
+    @cached_property
+    def code(self) -> Code:
+        return self.coder.prepare(self.atoms)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "code"}
+
+    def scores(self, vectors: Floats) -> Floats:
+        code = self.code
+
+        def score(block: slice) -> Floats:
+            queries = unit_rows(vectors[block]).astype(self.atoms.dtype, copy=False)
+            return self.readout(code(self.front(queries) if self.front else queries), self.atoms)
+
+        # The sparse solvers divide the work themselves.
+        size = len(vectors) if isinstance(self.coder, LassoCoder | PursuitCoder) else 128
+        scores = np.concatenate(parallel_map(score, blocks(len(vectors), size)))
+        return np.where(vectors.any(axis=1, keepdims=True), scores, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class SupportedPairHead:
+    """Dictionary pairs, whose scores a linear machine on their codes adds to."""
+
+    pairs: PairHead
+    machine: LinearReadout
+
+    training_rows = None
+
+    @property
+    def n_classes(self) -> int:
+        return self.pairs.n_classes
+
+    @property
+    def n_features(self) -> int:
+        return self.pairs.n_features
+
+    def scores(self, vectors: Floats) -> Floats:
+        outputs = unit_rows(vectors) @ self.pairs.analysis.T @ self.machine.weights.T
+        scores = self.pairs.scores(vectors) + outputs + self.machine.bias
+        return np.where(vectors.any(axis=1, keepdims=True), scores, -1)

@@ -1,0 +1,66 @@
+"""What the solvers share: checking their input, splitting it among threads, and reporting."""
+
+import math
+import warnings
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewatoms._arrays import Bools, Floats
+from fewatoms.errors import InputError
+from fewatoms.solvers._dictionary import Dictionary, float_matrices
+
+
+def queries_and_dictionary(X: ArrayLike, D: ArrayLike | Dictionary) -> tuple[Floats, Dictionary]:
+    """Of one float type."""
+    if isinstance(D, Dictionary):
+        dictionary = D
+        queries = float_matrices(X=X)[0].astype(D.atoms.dtype, copy=False)
+    else:
+        queries, atoms = float_matrices(X=X, D=D)
+        dictionary = Dictionary(atoms)
+    atoms = dictionary.atoms
+    if queries.shape[1] != atoms.shape[1] or not atoms.size:
+        raise InputError(
+            f"X is {queries.shape} and D is {atoms.shape}, but both need the same number of "
+            "columns and D at least one atom. Queries and atoms are rows."
+        )
+    return queries, dictionary
+
+
+def check_settings(**settings: float) -> None:
+    for name, value in settings.items():
+        if not isinstance(value, int | float | np.number) or not 0 <= value < np.inf:
+            raise InputError(f"{name} must be a finite number, zero or more, not {value!r}.")
+
+
+def require_finite(values: Floats, what: str, first: int) -> None:
+    if not (finite := np.isfinite(values)).all():
+        raise InputError(
+            f"{what} {first + np.argwhere(~finite)[0][0]} holds NaN, infinity or values too "
+            f"large for {values.dtype}. Remove or rescale it."
+        )
+
+
+def block_size(n_queries: int, n_atoms: int, n_threads: int) -> int:
+    """Equal blocks whose correlations stay near the cache.
+
+    Several for each thread even out the load, unless the whole job is too short to notice.
+    """
+    largest = max(2**19 // n_atoms, 64)
+    fewest_turns = 1 if n_queries * n_atoms < 2**17 else 4
+    turns = max(math.ceil(n_queries / (largest * n_threads)), fewest_turns)
+    return max(math.ceil(n_queries / (turns * n_threads)), 1)
+
+
+def warn_unconverged(solver: str, converged: Bools, max_iter: int) -> None:
+    if converged.all():
+        return
+    from sklearn.exceptions import ConvergenceWarning  # Slow to import, and rarely needed.
+
+    warnings.warn(
+        f"The {solver} did not converge for {(~converged).sum()} of {len(converged)} queries in "
+        f"{max_iter} steps. Raise max_iter, alpha or tol.",
+        ConvergenceWarning,
+        stacklevel=4,
+    )

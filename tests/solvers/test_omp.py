@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import orthogonal_mp
+from sklearn.preprocessing import normalize
+
+from fewatoms import InputError
+from fewatoms.solvers import omp
+
+
+@pytest.mark.parametrize("n_queries", [1, 40])  # without a Gram matrix, and with
+@pytest.mark.parametrize(("dtype", "atol"), [(np.float64, 1e-9), (np.float32, 1e-4)])
+def test_the_textbook_rule_matches_scikit_learn(rng, n_queries, dtype, atol):
+    X, D = rng.normal(size=(n_queries, 30)), normalize(rng.normal(size=(200, 30)))
+    codes = omp(X.astype(dtype), D.astype(dtype), 9, selection="correlation").codes
+    assert codes.dtype == dtype
+    expected = orthogonal_mp(D.T, X.T, n_nonzero_coefs=9).T.reshape(n_queries, -1)
+    assert_allclose(codes.toarray(), expected, atol=atol)
+
+
+def test_each_step_takes_the_atom_that_leaves_the_least_residual(rng):
+    x, D = rng.normal(size=12), (rng.normal(size=(25, 12)) + 1) * rng.uniform(0.1, 9, (25, 1))
+    chosen = []
+    for size in range(1, 7):
+        rest = [k for k in range(25) if k not in chosen]
+        chosen.append(min(rest, key=lambda k: np.linalg.lstsq(D[[*chosen, k]].T, x)[1][0]))
+        code = omp(x[None], D, size).codes
+        assert code.indices.tolist() == chosen
+        assert_allclose((x - code @ D) @ D[chosen].T, 0, atol=1e-9)
+
+
+def test_an_orthonormal_dictionary_keeps_the_largest_coefficients(rng):
+    D, X = np.linalg.qr(rng.normal(size=(20, 20)))[0], rng.normal(size=(5, 20))
+    full = X @ D.T
+    expected = np.where(abs(full) >= np.sort(abs(full))[:, -4:-3], full, 0)
+    assert_allclose(omp(X, D, 4).codes.toarray(), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_it_stops_early_and_survives_repeated_and_zero_atoms(rng, dtype):
+    D = np.vstack([np.zeros(8), *[rng.normal(size=(3, 8))] * 2]).astype(dtype)
+    X = np.vstack([np.zeros(8), 2 * D[1], rng.normal(size=8)]).astype(dtype)
+    result = omp(X, D, 50)
+    assert result.n_iter.tolist() == [0, 1, 3]
+    assert_allclose((X - result.codes @ D) @ D.T, 0, atol=1e-4)
+
+
+def test_refusals():
+    with pytest.raises(InputError, match="n_nonzero must be"):
+        omp(np.eye(2), np.eye(2), 0)
+    with pytest.raises(InputError, match="Query 1 holds NaN"):
+        omp([[1, 0], [np.nan, 0]], np.eye(2))
