@@ -256,4 +256,4 @@ def test_reproduce_dsdl_prints_the_published_figures_beside_ours(run, make_folde
     result = run(f"reproduce dsdl photos --repeats 1 --image-size 12 {brief}")
     assert re.search(r"SVM-DDPL +100.00 .* 97.08", result.out)
     assert "not run" not in result.out
-    assert "![dsdl-bars](dsdl-bars.png)" in (tmp_path / "reproduced/dsdl.md").read_text()
+    assert sorted(path.suffix for path in (tmp_path / "reproduced").iterdir()) == [".md", ".png"]

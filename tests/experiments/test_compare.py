@@ -76,6 +76,22 @@ def test_it_resumes_and_outlives_a_failing_method(blobs, monkeypatch):
     assert compare(blobs[0] + 1, blobs[1], **options).rows()[0].error
 
 
+def test_a_fixed_setting_is_not_resumed_from_a_tuned_one(blobs):
+    runs = [
+        compare(*blobs, methods=["ksrc"], resume=True, params=p) for p in ({}, {"ksrc.alpha": 0.01})
+    ]
+    assert ["alpha" in each.rows()[0].chosen[0] for each in runs] == [True, False]
+
+
+def test_what_is_wrong_with_a_given_test_set_is_said(blobs, tmp_path):
+    (X, y), notices = blobs, []
+    np.savez(tmp_path / "a.npz", features=X, labels=y, groups=np.arange(120) % 30)
+    np.savez(tmp_path / "b.npz", features=X + 0.1, labels=y + 1, groups=np.arange(120) % 3)
+    result = compare(tmp_path / "a.npz", test=tmp_path / "b.npz", shots=[40], notify=notices.append)
+    assert len(set(result.groups[result.splits[0].test])) == 3
+    assert all(text in " ".join(notices) for text in ("counted as wrong: 3.", "on both sides"))
+
+
 def test_each_row_states_its_input_and_mode(make_photos, tiny_network):
     methods = [f"kcrc:{tiny_network}", f"src:{tiny_network}", "src:pixels"]
     rows = compare(

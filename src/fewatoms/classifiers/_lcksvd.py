@@ -75,6 +75,9 @@ class LCKSVD(Composed):
             self.variant == 2
         )
         targets, scales = one_hot(labels), np.sqrt(weights)
+        targets = targets * X.any(
+            axis=1, keepdims=True
+        )  # A blank row would make an atom of a label.
         maps = _regress(omp(X, atoms, n_nonzero).codes, targets)
         stacked = alternate(
             np.hstack([X, scales * targets], dtype=X.dtype),

@@ -84,7 +84,12 @@ def compare(
         raise typer.BadParameter(f"{shots!r} is not a list such as 5,10.", param_hint="--shots")
     for path in filter(None, (save_splits, save_predictions, output)):
         options.check_output(path, inputs=[each for each in (data, test, splits) if each])
+    written = [path.resolve() for path in (save_splits, save_predictions, output, plot) if path]
+    if len(set(written)) < len(written):
+        raise typer.BadParameter("Two of the outputs are the same file.")
     if plot:
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise typer.BadParameter("Name a .png, .svg or .pdf file.", param_hint="--plot")
         check_writable(plot)
         if plot.exists() and any(
             each and each.resolve() in (plot.resolve(), *plot.resolve().parents)
@@ -148,7 +153,10 @@ def _render(rows: list["Row"], form: str) -> str:
             "error",
         )
         values = (
-            [*("" if (v := getattr(row, n)) is None else v for n in names), *row.interval]
+            [
+                *("" if (v := getattr(row, n)) is None else v for n in names),
+                *(row.interval or ("", "")),
+            ]
             for row in rows
         )
         return tables.as_csv([(*names, "low", "high"), *values])

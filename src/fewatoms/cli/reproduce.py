@@ -1,5 +1,6 @@
 """fewatoms reproduce"""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -52,8 +53,7 @@ def reproduce(
     from fewatoms import experiments, reports
 
     output.mkdir(parents=True, exist_ok=True)
-    check_writable(page := output / f"{paper}.md")
-    sections = []
+    check_writable(output / f"{paper}.md")
     for result in experiments.reproduce(
         paper.value,
         data,
@@ -72,13 +72,12 @@ def reproduce(
     ):
         if isinstance(result, experiments.Picture):
             reports.save_plot(result.axes, output / f"{result.name}.png")
-            sections.append(f"![{result.name}]({result.name}.png)\n")
         else:
             title, notes = (
                 plain(result.title),
                 "".join(f"- {plain(note)}\n" for note in result.notes),
             )
             print(f"{title}\n{as_text(result.cells)}{notes}", flush=True)
-            sections.append(f"## {title}\n\n{as_markdown(result.cells)}\n{notes}")
-        write_text(page, "\n".join(sections))
-    notice(f"Wrote {page} and its pictures.")
+            name = "-".join(re.findall(r"\w+", title.partition(" (runs")[0].lower()))
+            write_text(output / f"{name}.md", f"## {title}\n\n{as_markdown(result.cells)}\n{notes}")
+    notice(f"The tables and pictures are in {output}.")

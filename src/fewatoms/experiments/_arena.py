@@ -18,7 +18,7 @@ from fewatoms.data import hold_out, required_groups
 from fewatoms.errors import InputError
 from fewatoms.experiments._results import Comparison, Run
 from fewatoms.experiments._splits import Split, SplitRule, draw_splits
-from fewatoms.model import METHODS, Entrant, Grouping, Method, Request, Roster
+from fewatoms.model import METHODS, Entrant, Grouping, Method, Request, Roster, listed
 
 if TYPE_CHECKING:
     from fewatoms.classifiers import Classifier
@@ -50,6 +50,7 @@ class Arena:
         plain = request.enter(METHODS["src"])
         roster = Roster.of(dataset, plain.loaded, required_groups(dataset, group_by))
         self.groups = Grouping.of(roster, group_by, plain.reader, plain.loaded.samples).groups
+        self._is_stated = any(roster.stated_groups)
         self._parts: Array | None = None
         if dataset.parts is not None and {"train", "test"} <= set(dataset.parts):
             is_test = dataset.parts == "test"
@@ -69,6 +70,7 @@ class Arena:
 
     def run(self, entries: Sequence[Entry], splits: list[Split]) -> Comparison:
         """A method that fails gets the reason in its row, and the others go on."""
+        self._warn_of(splits)
         request, used = (
             self.request,
             np.isin(
@@ -82,16 +84,31 @@ class Arena:
         for number, entry in enumerate(entries, 1):
             request.notify(f"{entry.name} ({number} of {len(entries)})")
             own = replace(request, params=dict(entry.params), **entry.options)
-            try:
-                entrant = own.enter(entry.method)
-                runs[entry.name] = [
-                    self._kept_or_run(entry, own, entrant, split, places) for split in splits
-                ]
-            except Exception as error:
-                reason = str(error) if isinstance(error, InputError) else repr(error)
-                request.notify(f"{entry.name} failed: {reason}")
-                runs[entry.name] = [Run(error=reason)] * len(splits)
+            runs[entry.name] = [self._attempt(entry, own, split, places) for split in splits]
+            for error in dict.fromkeys(run.error for run in runs[entry.name] if run.error):
+                request.notify(f"{entry.name} failed: {error}")
         return Comparison(self.names, self.labels, self.groups, splits, runs)
+
+    def _warn_of(self, splits: list[Split]) -> None:
+        notices: dict[str, None] = {}
+        for train, _, test, _, shots in splits:
+            classes, sizes = np.unique(self.labels[train], return_counts=True)
+            if shots and (small := classes[sizes < shots].tolist()):
+                notices[f"With fewer than {shots} to train on: {listed(small)}."] = None
+            if new := np.setdiff1d(self.labels[test], classes).tolist():
+                notices[f"Not in training, and counted as wrong: {listed(new)}."] = None
+            if self._is_stated and np.isin(self.groups[test], self.groups[train]).any():
+                notices["The given split has groups on both sides, which flatters every row."] = (
+                    None
+                )
+        for notice in notices:
+            self.request.notify(notice)
+
+    def _attempt(self, entry: Entry, request: Request, split: Split, places: Array) -> Run:
+        try:
+            return self._kept_or_run(entry, request, request.enter(entry.method), split, places)
+        except Exception as error:
+            return Run(error=str(error) if isinstance(error, InputError) else repr(error))
 
     def _kept_or_run(
         self, entry: Entry, request: Request, entrant: Entrant, split: Split, places: Array
@@ -101,6 +118,7 @@ class Arena:
             entry.method.name,
             entry.transductive,
             entry.paths,
+            sorted(entry.params),  # A fixed value differs from a tuned one that starts there.
             request.encoder,
         )
         key = hashlib.sha256(
@@ -139,7 +157,9 @@ class Arena:
         known = self._numbers[split.train]
         paths = estimator.tuning_paths(len(set(known))) if entry.paths is None else entry.paths
         chosen = {}
-        if paths := {name: path for name, path in paths.items() if name not in entry.params}:
+        if paths := {
+            name: path for name, path in paths.items() if entry.params.get(name, "auto") == "auto"
+        }:
             validation = split.validation[np.isin(self._numbers[split.validation], known)]
             rows = np.concatenate([split.train, validation])
             held = np.isin(rows, validation)

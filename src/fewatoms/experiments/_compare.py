@@ -15,7 +15,7 @@ from fewatoms.experiments._protocols import PROTOCOLS
 from fewatoms.experiments._results import Comparison
 from fewatoms.experiments._splits import SplitRule, read_splits
 from fewatoms.experiments._yardsticks import YARDSTICKS
-from fewatoms.model import METHODS, Notify, Request, find_method
+from fewatoms.model import METHODS, Notify, Request
 
 _REPEATS = 5
 
@@ -70,10 +70,12 @@ def compare(
     entries += [Entry(name, method) for name, method in YARDSTICKS.items() if yardsticks]
     entries = with_params(list({entry.name: entry for entry in entries}.values()), params or {})
 
+    if transductive and not any(entry.method.can_transduce for entry in entries):
+        notify("None of these methods can be transductive: only kcrc, dsrc and dsc-src can.")
     dataset = read_whole(data, labels, groups, test, image_shape, group_by, notify)
     request = Request(
-        dataset, os.fspath(encoder), {}, seed, image_shape, image_size, None, True, False, grey,
-        device, progress, notify,
+        dataset, os.fspath(encoder), seed=seed, image_shape=image_shape, image_size=image_size,
+        grey=grey, device=device, progress=progress, notify=notify,
     )  # fmt: skip
     arena = Arena(paper.adapt(request) if paper else request, group_by, resume)
     if splits:
@@ -91,13 +93,17 @@ def compare(
 def _entry(name: str, transductive: bool) -> Entry:
     """``src``, or with an encoder of its own ``src:autoencoder``."""
     method, _, encoder = name.partition(":")
+    if method not in METHODS | YARDSTICKS:
+        raise InputError(f"There is no method {method!r}. Use: {', '.join(METHODS | YARDSTICKS)}.")
     options = {"encoder": encoder} if encoder else {}
-    return Entry(name, YARDSTICKS.get(method) or find_method(method), {}, options, transductive)
+    return Entry(name, (METHODS | YARDSTICKS)[method], {}, options, transductive)
 
 
 def with_params(entries: list[Entry], params: Mapping[str, Any]) -> list[Entry]:
     for key, value in params.items():
         method, _, name = key.rpartition(".")
+        if name == "random_state":
+            raise InputError("Each repeat has its own seed. Give --seed in place of random_state.")
         if not any(entry.method.name == method for entry in entries):
             raise InputError(
                 f"--set {key} names no method that is compared. Write it as METHOD.NAME=VALUE."
@@ -130,25 +136,22 @@ def read_whole(
         return first
     second = read_labelled(test, usual_part="test", **options)
     notify(f"Read {second.describe()}.")
-    if first.holds_vectors != second.holds_vectors or not set(first.require_labels()) & set(
-        second.require_labels()
-    ):
+    lengths = [each.holds_vectors and each.samples.shape[1] for each in (first, second)]
+    if lengths[0] != lengths[1] or set(first.require_labels()).isdisjoint(second.require_labels()):
         raise InputError(
-            f"{second.source} does not hold samples of {first.source}'s kind and classes."
+            f"{second.source} does not hold samples of {first.source}'s kind, length and classes."
         )
 
     def column(name: str) -> Any:
-        ours, theirs = getattr(first, name), getattr(second, name)
-        return None if ours is None or theirs is None else np.concatenate([ours, theirs])
+        sides = [(getattr(each, name), len(each)) for each in (first, second)]
+        return np.concatenate([np.full(n, "") if own is None else own for own, n in sides])
 
     return Dataset(
         first.source,
         sample_array([*first.samples, *second.samples]),
         column("names"),
         column("labels"),
-        first.groups
-        if first.groups is None
-        else np.concatenate([first.groups, np.full(len(second), "")]),
+        column("groups"),
         column("subfolders"),
         np.repeat(["train", "test"], [len(first), len(second)]),
     )

@@ -51,17 +51,11 @@ def reproduce(
         request = Request(
             dataset,
             encoder,
-            {},
-            seed,
-            None,
-            image_size,
-            None,
-            True,
-            False,
-            False,
-            device,
-            progress,
-            notify,
+            seed=seed,
+            image_size=image_size,
+            device=device,
+            progress=progress,
+            notify=notify,
         )
         return Arena(protocol.adapt(request), "auto", resume)
 

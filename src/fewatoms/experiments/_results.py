@@ -36,11 +36,11 @@ class Row:
     input: str = ""
     transductive: bool = False
     accuracy: float | None = None
-    interval: tuple[float, float] = (0.0, 1.0)  # 95%
+    interval: tuple[float, ...] = ()  # 95%
     accuracies: tuple[float, ...] = ()
     against_best: str = ""  # "best", "within noise" or "worse"
-    fit_seconds: float = 0.0
-    predict_seconds: float = 0.0
+    fit_seconds: float | None = None
+    predict_seconds: float | None = None
     chosen: tuple[dict[str, Any], ...] = ()
     error: str | None = None
 

@@ -62,6 +62,8 @@ def draw_splits(
             )
         if rule.validation_share and not len(validation):
             train, validation = divide(train, rule.validation_share, rng)
+        if shots:  # Labels beyond the shots must not reach tuning either.
+            validation = validation[:0]
         most = rule.most_a_class and max(round(rule.most_a_class * rule.train_share), 1)
         test = at_most(
             rng.permutation(test), rule.most_a_class and max(rule.most_a_class - (most or 0), 1)

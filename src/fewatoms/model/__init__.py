@@ -1,7 +1,7 @@
 """Training, using, saving and loading a whole model."""
 
 from fewatoms.model._advice import assessment
-from fewatoms.model._estimate import Estimate
+from fewatoms.model._estimate import Estimate, listed
 from fewatoms.model._evaluation import Evaluation, wilson_interval
 from fewatoms.model._fit import Entrant, Grouping, Notify
 from fewatoms.model._load import load
@@ -28,6 +28,7 @@ __all__ = [
     "Roster",
     "assessment",
     "find_method",
+    "listed",
     "load",
     "train",
     "wilson_interval",

@@ -1,6 +1,6 @@
 """The options of ``train``, turned into an estimator and the samples that it takes."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -43,14 +43,15 @@ _PHOTO_PARAMS = {"alpha": 0.05, "gamma": 0.5}
 class Request:
     dataset: Dataset
     encoder: str
-    params: dict[str, Any]
+    _: KW_ONLY
+    params: dict[str, Any] = field(default_factory=dict)
     seed: int
-    image_shape: tuple[int, ...] | None
+    image_shape: tuple[int, ...] | None = None
     image_size: int | tuple[int, int] | None
-    views: int | str | None
-    mirror: bool
-    contrast: bool
-    grey: bool
+    views: int | str | None = None
+    mirror: bool = True
+    contrast: bool = False
+    grey: bool = False
     device: str
     progress: bool | None
     notify: Notify

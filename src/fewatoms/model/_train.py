@@ -67,8 +67,9 @@ def train(
     stated = required_groups(dataset, group_by)
 
     request = Request(
-        dataset, os.fspath(encoder), params, seed, image_shape, image_size, views, mirror,
-        contrast, grey, device, progress, notify,
+        dataset, os.fspath(encoder), params=params, seed=seed, image_shape=image_shape,
+        image_size=image_size, views=views, mirror=mirror, contrast=contrast, grey=grey,
+        device=device, progress=progress, notify=notify,
     )  # fmt: skip
     methods = candidates(request) if method == "auto" else [find_method(method)]
     for each in methods:

@@ -23,10 +23,8 @@ def _percent(shares: Sequence[float | None]) -> Floats:
 
 
 def save_plot(axes: Axes, path: Path) -> None:
-    """As PNG, unless the name ends in .svg or .pdf."""
-    kind = path.suffix.lower()[1:]
     with atomic_write(path) as stream:
-        cast(Figure, axes.figure).savefig(stream, format=kind if kind in ("svg", "pdf") else "png")
+        cast(Figure, axes.figure).savefig(stream, format=path.suffix.lower()[1:])
 
 
 def plot_accuracy_lines(
