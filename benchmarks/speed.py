@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 import spams
-from dictlearn.classification import DPLClassifier
 from protocols import Split, draw, parser, print_machine, print_table, race
 from sklearn.preprocessing import normalize
 
-from fewatoms import DPL, SRC
+from fewatoms import SRC
 
 COMMAND_METHODS = ("src", "dpl", "dsrc", "dsrc-supervised", "dsdl")
 
@@ -40,10 +39,8 @@ def estimator_rows(name: str, split: Split, alpha: float) -> list[list[str]]:
     )
     split = split._replace(train=train, test=test)
     ours = partial(fit_predict, split=split)
-    dpl = DPL(15, cross_class_weight=0.003, ridge_weight=1e-4)
     contests = {
         "SRC / SPAMS": [partial(ours, SRC(alpha)), partial(src_on_spams, split, alpha)],
-        "DPL / dictlearn": [partial(ours, dpl), partial(ours, DPLClassifier(15, max_iter=20))],
     }
     rows = []
     for title, calls in contests.items():

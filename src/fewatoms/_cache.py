@@ -1,12 +1,20 @@
-"""Results kept on disk between runs. Losing any of them, at any time, only costs time."""
+"""Results kept for later, on disk or in memory. Losing any of them, at any time, only costs time."""
 
 import hashlib
 import os
 import secrets
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
+
+
+class PicklesFields:
+    """For a dataclass whose cached properties are large, or cannot be pickled."""
+
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 @dataclass(frozen=True)

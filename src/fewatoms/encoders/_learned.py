@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewatoms._arrays import Floats, unit_rows
+from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks
 from fewatoms.encoders._contrast import contrast_planes
 from fewatoms.encoders._edges import EdgeEncoder
@@ -42,7 +43,7 @@ class NetworkInput:
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkEncoder:
+class NetworkEncoder(PicklesFields):
     """Embeds samples as the network's mean output over ``warps``, whitened if there is a whitening.
 
     A ``detail_share`` above 0 appends the output of ``detail``, with that share of the energy.
@@ -68,9 +69,6 @@ class NetworkEncoder:
     def _is_dense(self) -> bool:
         """Such a network is tiny. On the CPU in float64, no row's rounding depends on its batch."""
         return len(self.weights.input_shape) == 1
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "network"}
 
     def __str__(self) -> str:
         return "a learned network" + (f" and {self.detail}" if self.detail_share else "")

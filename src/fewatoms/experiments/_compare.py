@@ -11,11 +11,11 @@ import numpy as np
 from fewatoms.data import Dataset, read_labelled, sample_array
 from fewatoms.errors import InputError
 from fewatoms.experiments._arena import Arena, Entry
-from fewatoms.experiments._protocols import PROTOCOLS
+from fewatoms.experiments._protocols import PROTOCOLS, Protocol
 from fewatoms.experiments._results import Comparison
 from fewatoms.experiments._splits import SplitRule, read_splits
 from fewatoms.experiments._yardsticks import YARDSTICKS
-from fewatoms.model import METHODS, Notify, Request
+from fewatoms.model import BUILT_IN_ENCODERS, METHODS, Notify, Request
 
 _REPEATS = 5
 
@@ -64,9 +64,7 @@ def compare(
         entries = paper.entries()
     else:
         names = methods or [name for name in METHODS if transductive or name != "dsc-src"]
-        entries = [
-            _entry(name, transductive or bool(paper and paper.transductive)) for name in names
-        ]
+        entries = [_entry(name, transductive, paper) for name in names]
     entries += [Entry(name, method) for name, method in YARDSTICKS.items() if yardsticks]
     entries = with_params(list({entry.name: entry for entry in entries}.values()), params or {})
 
@@ -90,12 +88,15 @@ def compare(
     return arena.run(entries, arena.draw(rule, repeats, list(dict.fromkeys(shots))))
 
 
-def _entry(name: str, transductive: bool) -> Entry:
+def _entry(name: str, transductive: bool, paper: Protocol | None) -> Entry:
     """``src``, or with an encoder of its own ``src:autoencoder``."""
     method, _, encoder = name.partition(":")
     if method not in METHODS | YARDSTICKS:
         raise InputError(f"There is no method {method!r}. Use: {', '.join(METHODS | YARDSTICKS)}.")
-    options = {"encoder": encoder} if encoder else {}
+    options: dict[str, Any] = {"encoder": encoder} if encoder else {}
+    if paper and encoder and encoder not in BUILT_IN_ENCODERS:
+        options |= paper.pretrained
+    transductive |= bool(paper and paper.transductive)
     return Entry(name, (METHODS | YARDSTICKS)[method], {}, options, transductive)
 
 

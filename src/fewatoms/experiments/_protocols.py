@@ -1,7 +1,9 @@
 """How each paper ran its comparison."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +24,7 @@ NETWORKS = {
 class Protocol(ABC):
     repeats: int
     transductive: bool
+    pretrained: Mapping[str, Any]  # what a pretrained encoder gets in place of the pixels' size
 
     @abstractmethod
     def entries(self) -> list[Entry]: ...
@@ -38,15 +41,16 @@ class DSRCProtocol(Protocol):
     """Grey 32×32 images; 200 a class as for its digits, or else 50 as for its faces."""
 
     repeats, transductive = 5, True
+    pretrained = {"image_size": 224, "views": 1}
 
     def entries(self) -> list[Entry]:
-        src, pretrained = METHODS["src"], {"image_size": 224, "views": 1}
+        src = METHODS["src"]
         return [
             Entry("SRC", src),
             Entry("KSRC", METHODS["ksrc"]),
             Entry("AE-SRC", src, options={"encoder": "autoencoder"}),
             *(
-                Entry(f"{title}-SRC", src, options={"encoder": name, **pretrained})
+                Entry(f"{title}-SRC", src, options={"encoder": name, **self.pretrained})
                 for name, title in NETWORKS.items()
             ),
             Entry("DSRC", METHODS["dsrc"], transductive=True),
@@ -68,6 +72,7 @@ class DSDLProtocol(Protocol):
     """6:2:2, before any augmentation. Its 300×384 is cut to an eighth unless a size is given."""
 
     repeats, transductive = 10, False
+    pretrained = {"image_size": None}
     _BASELINES = (
         "src",
         "bsrc",

@@ -139,6 +139,7 @@ class DSRCReproduction:
         table = self._table(
             source, "Table III", entries, _TABLE_3 if source.title == "USPS" else {}
         )
+        table.notes.append("DSC-SRC has the paper's network, on a short schedule unless set.")
         table.notes.append("The paper says that p = 0.5 did not converge.")
         return table
 

@@ -9,11 +9,12 @@ from fewatoms.model._methods import METHODS, Method, find_method
 from fewatoms.model._model import Model
 from fewatoms.model._prediction import Prediction
 from fewatoms.model._reader import PhotoReader
-from fewatoms.model._request import Request
+from fewatoms.model._request import BUILT_IN_ENCODERS, Request
 from fewatoms.model._roster import Roster
 from fewatoms.model._train import train
 
 __all__ = [
+    "BUILT_IN_ENCODERS",
     "METHODS",
     "Entrant",
     "Estimate",

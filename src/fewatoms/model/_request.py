@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from fewatoms.deep import DeepClassifier
 
 LEARNED_ENCODERS = ("autoencoder", "stacked-autoencoder")
+BUILT_IN_ENCODERS = ("auto", "pixels", *LEARNED_ENCODERS)
 # Choosing these by leave-one-out gains nothing on pretrained vectors, and takes time.
 _PHOTO_PARAMS = {"alpha": 0.05, "gamma": 0.5}
 
@@ -66,7 +67,7 @@ class Request:
 
     def pretrained_for(self, method: Method | None) -> EncoderSpec | None:
         """The pretrained encoder to use, if any. No method stands for "auto"."""
-        asks_for_pretrained = self.encoder not in ("auto", "pixels", *LEARNED_ENCODERS)
+        asks_for_pretrained = self.encoder not in BUILT_IN_ENCODERS
         has_view_options = self.views is not None or not self.mirror
         if self.dataset.holds_vectors and (
             asks_for_pretrained or self.image_size or self.contrast or self.grey

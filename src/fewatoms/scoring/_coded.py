@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fewatoms._arrays import Floats, unit_rows
+from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks, parallel_map
 from fewatoms.scoring._coders import Code, Coder, DenseLayers, LassoCoder, PursuitCoder
 from fewatoms.scoring._heads import PairHead, check_classes
@@ -14,7 +14,7 @@ from fewatoms.scoring._readouts import LinearReadout, LocalFisherRule, Readout
 
 
 @dataclass(frozen=True, eq=False)
-class CodedHead:
+class CodedHead(PicklesFields):
     atoms: Floats
     coder: Coder | LocalFisherRule
     readout: Readout
@@ -40,9 +40,6 @@ class CodedHead:
     @cached_property
     def code(self) -> Code:
         return self.coder.prepare(self.atoms)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "code"}
 
     def scores(self, vectors: Floats) -> Floats:
         code = self.code

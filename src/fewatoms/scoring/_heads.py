@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks, parallel_map
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Head(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class ResidualHead:
+class ResidualHead(PicklesFields):
     """Codes a unit-length vector by the lasso. Class c scores −‖x − a_c D_c‖²."""
 
     atoms: Floats
@@ -71,9 +72,6 @@ class ResidualHead:
         other = replace(self, alpha=alpha)
         vars(other)["dictionary"] = self.dictionary
         return other
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "dictionary"}
 
     def codes(self, vectors: Floats) -> "csr_array":
         return self._code(unit_rows(vectors), None)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks, parallel_map
 from fewatoms.data import group_members
 from fewatoms.errors import InputError
@@ -130,7 +131,7 @@ def mean_over_views(scores: Floats, n_views: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class KernelHead:
+class KernelHead(PicklesFields):
     """Codes each view by a = (G + alpha·I)⁻¹b, and averages the views' class scores.
 
     A class's vote is the sum of its atoms' coefficients, with more weight for a small class.
@@ -175,9 +176,6 @@ class KernelHead:
     @cached_property
     def system(self) -> KernelSystem:
         return KernelSystem(self.atoms, self.atom_classes, self.class_sizes, self.alpha)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {n: value for n, value in vars(self).items() if n not in ("atoms", "system")}
 
     def scores(self, vectors: Floats) -> Floats:
         atoms, system = self.atoms, None if self.rule == "vote" else self.system

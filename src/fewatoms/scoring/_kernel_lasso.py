@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks
 from fewatoms.scoring._heads import check_classes
 from fewatoms.scoring._kernel import Kernel, kernel_residuals, similarities
 
 
 @dataclass(frozen=True, eq=False)
-class KernelLassoHead:
+class KernelLassoHead(PicklesFields):
     """The lasso and the class residual, from inner products alone. No kernel is the linear one."""
 
     kernel: Kernel | None
@@ -35,9 +35,6 @@ class KernelLassoHead:
     @cached_property
     def gram(self) -> Floats:
         return self._products(self.training_rows)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "gram"}
 
     def _products(self, vectors: Floats) -> Floats:
         if self.kernel is None:

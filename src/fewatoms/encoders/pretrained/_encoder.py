@@ -6,11 +6,11 @@ import sys
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fewatoms._arrays import Floats
+from fewatoms._cache import PicklesFields
 from fewatoms.encoders.pretrained._runtime import Run, check_self_contained, runner
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, EncoderSpec
 from fewatoms.errors import InputError
@@ -19,7 +19,7 @@ _starting = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PretrainedEncoder:
+class PretrainedEncoder(PicklesFields):
     """Turns a photo into one row: ``width`` values for each view, then a colour histogram."""
 
     spec: EncoderSpec  # of a local folder, only its own name
@@ -35,11 +35,6 @@ class PretrainedEncoder:
     def __str__(self) -> str:
         views = f"{(count := len(self.spec.layout))} view{'s' * (count > 1)}"
         return f"{self.spec.name} ({views} at {self.spec.size} px, {self.precision})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("run", "identity")
-        }
 
     @property
     def n_features(self) -> int:
