@@ -33,25 +33,19 @@ def fit_predict(estimator: Any, split: Split) -> Any:
     return estimator.fit(split.train, split.labels).predict(split.test)
 
 
-def estimator_rows(name: str, split: Split, alpha: float) -> list[list[str]]:
+def src_row(name: str, split: Split, alpha: float) -> list[str]:
     train, test = (
         normalize(part.reshape(len(part), -1).astype("f4")) for part in (split.train, split.test)
     )
     split = split._replace(train=train, test=test)
-    ours = partial(fit_predict, split=split)
-    contests = {
-        "SRC / SPAMS": [partial(ours, SRC(alpha)), partial(src_on_spams, split, alpha)],
-    }
-    rows = []
-    for title, calls in contests.items():
-        times, results = race(calls, repeats=3)
-        cells = [
-            f"{seconds:.3f} s, {100 * np.mean(predicted == split.truth):.1f}%"
-            for seconds, predicted in zip(times, results, strict=True)
-        ]
-        size = f"{name}, {len(train)} + {len(test)}"
-        rows.append([title, size, *cells, f"{times[1] / times[0]:.1f}×"])
-    return rows
+    calls = [partial(fit_predict, SRC(alpha), split), partial(src_on_spams, split, alpha)]
+    times, results = race(calls, repeats=3)
+    cells = [
+        f"{seconds:.3f} s, {100 * np.mean(predicted == split.truth):.1f}%"
+        for seconds, predicted in zip(times, results, strict=True)
+    ]
+    size = f"{name}, {len(train)} + {len(test)}"
+    return ["SRC / SPAMS", size, *cells, f"{times[1] / times[0]:.1f}×"]
 
 
 def command_seconds(*arguments: object) -> str:
@@ -85,9 +79,11 @@ def main() -> None:
     print_machine()
     print_table(
         ["Fit and predict", "Data", "fewatoms", "Peer", "Ratio"],
-        estimator_rows("ORL", draw(data, "orl", 0), 0.01)
-        + estimator_rows("Yale B", draw(data, "yaleb", 0), 0.001)
-        + estimator_rows("USPS", whole_usps, 0.05),
+        [
+            src_row("ORL", draw(data, "orl", 0), 0.01),
+            src_row("Yale B", draw(data, "yaleb", 0), 0.001),
+            src_row("USPS", whole_usps, 0.05),
+        ],
     )
     photo = next((data / "mushrooms").glob("*/*.jpg"))
     print(f"\n--help: {command_seconds('--help')} s\n")

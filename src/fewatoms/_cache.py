@@ -1,4 +1,4 @@
-"""Results kept for later, on disk or in memory. Losing any of them, at any time, only costs time."""
+"""Results kept for later, on disk or in memory. Losing any of them only costs time."""
 
 import hashlib
 import os

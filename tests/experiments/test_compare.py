@@ -137,7 +137,7 @@ def test_reproduce_dsrc_on_svhns_own_files(stripes, tmp_path, tiny_network):
     params = {
         f"{m}.{stage}_epochs": 4 for m in ("dsrc", "dsc-src") for stage in ("pretrain", "joint")
     }
-    params |= {"fine-tuned.network_size": 64, "fine-tuned.epochs": 40}
+    params |= {"fine-tuned.network_size": 64, "fine-tuned.steps": 25}
     notices = []
     results = list(
         fewatoms.reproduce(

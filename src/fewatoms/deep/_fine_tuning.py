@@ -26,15 +26,15 @@ class FineTuned(DeepClassifier):
     network: str = "resnet50"
     _: KW_ONLY
     network_size: int = 224
-    epochs: int = 10
-    learning_rate: float = 1e-3
+    steps: int = 1000  # of 32 images; a count of epochs would starve a small set
+    learning_rate: float = 5e-3
     image_size: ImageSize = 32
     grey: bool = False
     device: str = "auto"
     verbose: bool | None = None
     random_state: RandomState = 0
 
-    _rules = {"network_size": COUNT, "epochs": COUNT, "learning_rate": POSITIVE}
+    _rules = {"network_size": COUNT, "steps": COUNT, "learning_rate": POSITIVE}
 
     def _encode(self, samples: Floats) -> Floats:
         return samples
@@ -67,7 +67,7 @@ class FineTuned(DeepClassifier):
         images = planes(training.samples)
         trainer.run(
             "fine-tuning",
-            Schedule(self.epochs, self.learning_rate),
+            Schedule(-(-self.steps * 32 // len(images)), self.learning_rate),
             [],
             lambda: trainer.shuffled(len(images), 32),
             lambda rows: functional.cross_entropy(

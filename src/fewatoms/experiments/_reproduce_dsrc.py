@@ -199,7 +199,7 @@ class DSRCReproduction:
             dict(entries[-1].params) if self.fine_tuned else {}
         ).get_params()
         notes = [
-            f"Fine-tuned for {settings['epochs']} epochs at {settings['network_size']} px. The "
+            f"Fine-tuned for {settings['steps']} steps at {settings['network_size']} px. The "
             "paper only draws its figures, for UMDAA-01. In them DSRC leads at every share."
         ]
         yield Table(
