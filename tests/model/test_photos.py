@@ -183,7 +183,12 @@ def test_a_method_that_needs_the_old_images_says_so(train, make_photos):
 def test_dinov2_on_real_photos(real_data):
     paths = sorted(real_data.glob("mushrooms/*/00[0-2][13579].jpg"))
     known, new = ([p for p in paths if (p.stem < "0010") == side] for side in (True, False))
-    model = fewatoms.train(known, [path.parent.name for path in known])
+    try:
+        model = fewatoms.train(known, [path.parent.name for path in known])
+    except InputError as error:
+        if "huggingface.co" not in str(error):
+            raise
+        pytest.skip("DINOv2's weights cannot be downloaded")
     assert str(model.reader.pretrained) == "dinov2-small (2 views at 224 px, int8)"
     assert model.evaluate(new, [path.parent.name for path in new]).accuracy > 0.88
     assert all(r.unfamiliar for r in model.predict(real_data / "grocery/train/Kiwi"))
