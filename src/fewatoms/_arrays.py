@@ -19,3 +19,7 @@ def unit_rows(rows: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None]
     scaled /= np.where(lengths > 0, lengths, 1)
     return scaled
+
+
+def one_hot(labels: Ints) -> Floats:
+    return np.asarray(np.eye(labels.max() + 1)[labels])

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace as Settings
 
-import numpy as np
 from sklearn.utils import Tags
 
 from fewatoms._arrays import Floats, Ints, unit_rows
@@ -20,7 +19,6 @@ __all__ = [
     "Composed",
     "FunctionHead",
     "Settings",
-    "one_hot",
     "over_samples",
     "refuse_square",
 ]
@@ -56,10 +54,6 @@ class Composed(Classifier):
 
 def over_samples(X: Floats, coder: Coder, readout: ResidualReadout) -> CodedHead:
     return CodedHead(X, coder, readout, atoms_are_samples=True)
-
-
-def one_hot(labels: Ints) -> Floats:
-    return np.asarray(np.eye(labels.max() + 1)[labels])
 
 
 def refuse_square(name: str, side: int) -> None:

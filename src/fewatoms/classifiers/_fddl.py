@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from fewatoms._arrays import Floats, Ints
+from fewatoms._arrays import Floats, Ints, one_hot
 from fewatoms._params import COUNT, NON_NEGATIVE, POSITIVE, Auto, RandomState, one_of
-from fewatoms.classifiers._composed import Composed, Settings, one_hot
+from fewatoms.classifiers._composed import Composed, Settings
 from fewatoms.classifiers._tuning import around
 from fewatoms.dictionaries import class_principal_atoms
 from fewatoms.scoring import (

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms._arrays import Floats, Ints, one_hot, unit_rows
 from fewatoms._params import COUNT, COUNT_OR_ZERO, NON_NEGATIVE, Auto, RandomState, Rule
-from fewatoms.classifiers._composed import Composed, Settings, one_hot
+from fewatoms.classifiers._composed import Composed, Settings
 from fewatoms.classifiers._per_class import class_dictionaries
 from fewatoms.classifiers._tuning import Path, around
 from fewatoms.dictionaries import alternate, approximate_ksvd_step

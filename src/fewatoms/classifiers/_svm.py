@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from fewatoms._arrays import Floats, Ints
+from fewatoms._arrays import Floats, Ints, one_hot
 from fewatoms._threads import serial_blas
-from fewatoms.classifiers._composed import one_hot
 from fewatoms.scoring import LinearReadout
 
 

@@ -5,7 +5,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from fewatoms._arrays import Floats, Ints
+from fewatoms._arrays import Floats, Ints, one_hot
 from fewatoms.solvers import lasso
 
 _INITIAL_CODE = 1e-4
@@ -68,6 +68,6 @@ def pruned_vote(codes: Floats, atom_classes: Ints) -> Floats:
     np.put_along_axis(kept, order, ranked * (before <= _KEPT_SHARE * sizes.sum(axis=0)), axis=0)
     # The released code sends a query that pruning left with nothing to the first class.
     kept = np.where(kept.any(axis=1, keepdims=True), kept, sizes)
-    votes = kept @ np.eye(atom_classes.max() + 1)[atom_classes]
+    votes = kept @ one_hot(atom_classes)
     shares: Floats = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-30)
     return shares - 1

@@ -12,6 +12,7 @@ from fewatoms._arrays import Ints
 from fewatoms._params import COUNT, NON_NEGATIVE, POSITIVE, RandomState
 from fewatoms.classifiers import Training
 from fewatoms.classifiers._src import tuned_head
+from fewatoms.data import group_members
 from fewatoms.deep._alignment import augmentation_strength
 from fewatoms.deep._architectures import dense_encoder, supervised_encoder
 from fewatoms.deep._augment import Augmentation
@@ -113,7 +114,7 @@ class _ClassBatches:
     """Batches as (classes, rows of each), so that every row has classmates to be rebuilt from."""
 
     def __init__(self, labels: Ints, rng: np.random.Generator) -> None:
-        self._members = [np.flatnonzero(labels == c) for c in range(labels.max() + 1)]
+        self._members = group_members(labels)
         self._n_batches = -(-len(labels) // _BATCH_SIZE)
         self._n_classes = min(len(self._members), _CLASSES_A_BATCH)
         self._rng = rng

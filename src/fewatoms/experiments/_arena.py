@@ -71,20 +71,16 @@ class Arena:
     def run(self, entries: Sequence[Entry], splits: list[Split]) -> Comparison:
         """A method that fails gets the reason in its row, and the others go on."""
         self._warn_of(splits)
-        request, used = (
-            self.request,
-            np.isin(
-                np.arange(len(self.labels)), np.concatenate([r for s in splits for r in s[:3]])
-            ),
-        )
+        request, places = self.request, np.arange(len(self.labels))
+        used = np.isin(places, np.concatenate([rows for split in splits for rows in split[:3]]))
         if used.mean() < 0.8:  # So that an encoder need not see the rest.
             request = replace(request, dataset=request.dataset.take(used), reads={})
-        places = np.cumsum(used) - 1 if request is not self.request else np.arange(len(used))
+            places = np.cumsum(used) - 1
         runs: dict[str, list[Run]] = {}
         for number, entry in enumerate(entries, 1):
             request.notify(f"{entry.name} ({number} of {len(entries)})")
             own = replace(request, params=dict(entry.params), **entry.options)
-            runs[entry.name] = [self._attempt(entry, own, split, places) for split in splits]
+            runs[entry.name] = self._attempt(entry, own, splits, places)
             for error in dict.fromkeys(run.error for run in runs[entry.name] if run.error):
                 request.notify(f"{entry.name} failed: {error}")
         return Comparison(self.names, self.labels, self.groups, splits, runs)
@@ -104,11 +100,20 @@ class Arena:
         for notice in notices:
             self.request.notify(notice)
 
-    def _attempt(self, entry: Entry, request: Request, split: Split, places: Array) -> Run:
+    def _attempt(
+        self, entry: Entry, request: Request, splits: list[Split], places: Array
+    ) -> list[Run]:
         try:
-            return self._kept_or_run(entry, request, request.enter(entry.method), split, places)
+            entrant = request.enter(entry.method)
         except Exception as error:
-            return Run(error=str(error) if isinstance(error, InputError) else repr(error))
+            return [_failed(error)] * len(splits)
+        runs = []
+        for split in splits:
+            try:
+                runs.append(self._kept_or_run(entry, request, entrant, split, places))
+            except Exception as error:
+                runs.append(_failed(error))
+        return runs
 
     def _kept_or_run(
         self, entry: Entry, request: Request, entrant: Entrant, split: Split, places: Array
@@ -184,3 +189,7 @@ class Arena:
             chosen | estimator.chosen_params(),
             transductive,
         )
+
+
+def _failed(error: Exception) -> Run:
+    return Run(error=str(error) if isinstance(error, InputError) else repr(error))

@@ -75,10 +75,14 @@ def train(
     for each in methods:
         request.estimator(each, request.pretrained_for(each)).check_size(len(dataset))
     entrants = request.with_learned_encoder(list(map(request.enter, methods)), slice(None))
-    rosters = {each.method: Roster.of(dataset, each.loaded, stated) for each in entrants}
     first = entrants[0]
-    grouping = Grouping.of(rosters[first.method], group_by, first.reader, first.loaded.samples)
+    roster = Roster.of(dataset, first.loaded, stated)
+    grouping = Grouping.of(roster, group_by, first.reader, first.loaded.samples)
     winner, contest = hold_contest(entrants, grouping, seed, notify)
     # Each method knows a sample by its own reading of it.
-    grouping = grouping._replace(roster=rosters[winner.method])
-    return fit_model(winner, grouping, float(coverage), image_shape, contest)
+    roster = replace(
+        roster, fingerprints=winner.loaded.fingerprints, sketches=winner.loaded.sketches
+    )
+    return fit_model(
+        winner, grouping._replace(roster=roster), float(coverage), image_shape, contest
+    )

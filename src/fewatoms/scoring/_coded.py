@@ -9,7 +9,7 @@ from fewatoms._arrays import Floats, unit_rows
 from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks, parallel_map
 from fewatoms.scoring._coders import Code, Coder, DenseLayers, LassoCoder, PursuitCoder
-from fewatoms.scoring._heads import PairHead, check_classes
+from fewatoms.scoring._heads import PairHead, check_classes, unless_blank
 from fewatoms.scoring._readouts import LinearReadout, LocalFisherRule, Readout
 
 
@@ -51,7 +51,7 @@ class CodedHead(PicklesFields):
         # The sparse solvers divide the work themselves.
         size = len(vectors) if isinstance(self.coder, LassoCoder | PursuitCoder) else 128
         scores = np.concatenate(parallel_map(score, blocks(len(vectors), size)))
-        return np.where(vectors.any(axis=1, keepdims=True), scores, -1)
+        return unless_blank(vectors, scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,4 +74,4 @@ class SupportedPairHead:
     def scores(self, vectors: Floats) -> Floats:
         outputs = unit_rows(vectors) @ self.pairs.analysis.T @ self.machine.weights.T
         scores = self.pairs.scores(vectors) + outputs + self.machine.bias
-        return np.where(vectors.any(axis=1, keepdims=True), scores, -1)
+        return unless_blank(vectors, scores)

@@ -9,6 +9,7 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks, parallel_map
+from fewatoms.data import group_members
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -92,7 +93,7 @@ class ResidualHead(PicklesFields):
         queries = unit_rows(vectors)
         codes = self._code(queries, exclude)
         residuals = class_residuals(queries, self.atoms, codes, self.atom_classes)
-        return -np.where(vectors.any(axis=1, keepdims=True), residuals, 1)
+        return unless_blank(vectors, -residuals)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +121,7 @@ class PairHead:
 
     @cached_property
     def _class_grams(self) -> list[tuple[Ints, Floats]]:
-        members = [np.flatnonzero(self.atom_classes == c) for c in range(self.n_classes)]
+        members = group_members(self.atom_classes)
         return [(rows, self.synthesis[rows] @ self.synthesis[rows].T) for rows in members]
 
     def scores(self, vectors: Floats) -> Floats:
@@ -135,6 +136,11 @@ class PairHead:
 
         parallel_map(score, blocks(len(vectors), 256))
         return scores - 1
+
+
+def unless_blank(vectors: Floats, scores: Floats) -> Floats:
+    """The scores, but −1 for every class where a vector is zero."""
+    return np.where(vectors.any(axis=1, keepdims=True), scores, -1)
 
 
 def check_classes(atoms: Floats, atom_classes: Ints) -> None:

@@ -11,7 +11,7 @@ from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks, parallel_map
 from fewatoms.data import group_members
 from fewatoms.errors import InputError
-from fewatoms.scoring._heads import check_classes
+from fewatoms.scoring._heads import check_classes, unless_blank
 
 KernelRule = Literal["vote", "residual"]
 
@@ -189,4 +189,4 @@ class KernelHead(PicklesFields):
 
         of_views = np.concatenate(parallel_map(score, blocks(len(vectors), 256)))
         scores = mean_over_views(of_views, self.kernel.n_views)
-        return np.where(vectors.any(axis=1, keepdims=True), scores, -1)
+        return unless_blank(vectors, scores)

@@ -8,7 +8,7 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks
-from fewatoms.scoring._heads import check_classes
+from fewatoms.scoring._heads import check_classes, unless_blank
 from fewatoms.scoring._kernel import Kernel, kernel_residuals, similarities
 
 
@@ -50,4 +50,4 @@ class KernelLassoHead(PicklesFields):
             return -kernel_residuals(codes, near, self.gram, self.classes, self.n_classes)
 
         scores = np.concatenate(list(map(score, blocks(len(vectors), 2048))))
-        return np.where(vectors.any(axis=1, keepdims=True), scores, -1)
+        return unless_blank(vectors, scores)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fewatoms._arrays import Floats, Ints
+from fewatoms._arrays import Floats, Ints, one_hot
 from fewatoms.data import group_members
 from fewatoms.scoring._coders import Code, Coded
 
@@ -31,7 +31,7 @@ class ResidualReadout:
             targets = codes @ atoms
         residuals = _residuals(targets, atoms, codes, self.atom_classes)
         if self.rule == "ratio":
-            energies = residuals + (codes**2) @ np.eye(self.n_classes)[self.atom_classes]
+            energies = residuals + (codes**2) @ one_hot(self.atom_classes)
         else:
             energies = np.square(targets).sum(axis=1, keepdims=True)
         return np.asarray(
@@ -91,7 +91,7 @@ class LocalFisherRule:
     def __call__(self, coded: Coded, atoms: Floats) -> Floats:
         codes, targets = coded
         penalties = 2 * self.alpha * abs(codes) + self.weight * (codes - self.mean_code) ** 2
-        by_class = penalties @ np.eye(self.n_classes)[self.atom_classes]
+        by_class = penalties @ one_hot(self.atom_classes)
         return np.asarray(-_residuals(targets, atoms, codes, self.atom_classes) - by_class)
 
 
