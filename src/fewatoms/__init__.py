@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from fewatoms.deep import DSCSRC, DSDL, DSRC, SupervisedDSRC
     from fewatoms.dictionaries import DDL, KSVD, MOD, ODL
     from fewatoms.experiments import compare, reproduce
-    from fewatoms.model import Evaluation, Model, Prediction, load, train
+    from fewatoms.model import Audit, Evaluation, Model, Prediction, audit, load, train
 
 # Imported on first use, so that nobody waits for a library that they do not need.
 _HOMES = {
@@ -64,6 +64,8 @@ _HOMES = {
     "ODL": "dictionaries",
     "compare": "experiments",
     "reproduce": "experiments",
+    "Audit": "model",
+    "audit": "model",
     "Evaluation": "model",
     "Model": "model",
     "Prediction": "model",
@@ -88,6 +90,7 @@ __all__ = [
     "SRC",
     "SVGDL",
     "SVMDDPL",
+    "Audit",
     "BlockSRC",
     "DDLClassifier",
     "Evaluation",
@@ -104,6 +107,7 @@ __all__ = [
     "SLatDPL",
     "SupervisedDSRC",
     "__version__",
+    "audit",
     "compare",
     "load",
     "reproduce",

@@ -25,7 +25,30 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-_limiting = threading.Lock()
+class ForkSafeLock:
+    """For a module's own use. A child finds it free, even if another thread held it at the fork."""
+
+    def __init__(self) -> None:
+        self._renew()
+        after_fork(self._renew)
+
+    def _renew(self) -> None:
+        self.lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        self.lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self.lock.release()
+
+
+def after_fork(repair: Callable[[], object]) -> None:
+    """A child has none of its parent's threads."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=repair)
+
+
+_limiting = ForkSafeLock()
 _allowed_threads = 1
 
 
@@ -37,7 +60,7 @@ def serial_blas() -> Iterator[int]:
     the first caller does both, and nested or simultaneous callers leave it alone.
     """
     global _allowed_threads
-    if not _limiting.acquire(blocking=False):
+    if not (lock := _limiting.lock).acquire(blocking=False):
         yield _allowed_threads
         return
     try:
@@ -47,7 +70,7 @@ def serial_blas() -> Iterator[int]:
         with _blas().limit(limits=1):
             yield _allowed_threads
     finally:
-        _limiting.release()
+        lock.release()
 
 
 @cache
@@ -56,8 +79,7 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="fewatoms")
 
 
-if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+after_fork(_pool.cache_clear)
 
 
 def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -99,5 +99,3 @@ def test_a_class_of_one_is_not_swamped_by_a_large_neighbour(rng):
 def test_refusals(rng):
     with pytest.raises(InputError, match="are not 5 views"):
         KernelCRC(n_views=5).fit(*photo_like(rng))
-    with pytest.raises(InputError, match="up to 16000 atoms"):
-        KernelCRC(n_views=4).fit(*photo_like(rng, 1400))

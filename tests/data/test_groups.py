@@ -21,21 +21,21 @@ def test_resized_and_recompressed_copies_are_found(photo, rng):
         image.resize(size).save(stream := io.BytesIO(), "JPEG", quality=60)
         copies.append(Image.open(stream))
     queries = sketches([*copies, photo(0, rng)])
-    pairs = data.near_copies(queries, np.zeros(4), sketches(originals), np.zeros(10))
+    pairs = data.near_copies(sketches(originals), np.zeros(10), (queries, np.zeros(4)))
     assert pairs.tolist() == [[0, 0], [1, 1], [2, 2]]
 
 
 def test_many_copies_are_no_crowd(photo, rng):
     photos = [photo(0, rng) for _ in range(4)]
     found = sketches(each.resize((100 + 9 * n, 80 + 7 * n)) for each in photos for n in range(8))
-    groups = data.linked_groups(32, data.near_copies(found, np.zeros(32), found, np.zeros(32)))
+    groups = data.linked_groups(32, data.near_copies(found, np.zeros(32)))
     assert partition(groups) == np.arange(32).reshape(4, 8).tolist()
 
 
 def test_a_fixed_cameras_photos_are_not_copies(photo, rng):
     scene = np.asarray(photo(0, rng)).astype(float)
     found = sketches(scene + rng.normal(0, 4, scene.shape) for _ in range(40))
-    assert not len(data.near_copies(found[:20], np.zeros(20), found[20:], np.zeros(20)))
+    assert not len(data.near_copies(found[:20], np.zeros(20), (found[20:], np.zeros(20))))
 
 
 def test_bursts_are_joined_within_a_class():

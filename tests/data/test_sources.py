@@ -1,13 +1,14 @@
 import shutil
 import unicodedata
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 from fewatoms import InputError
-from fewatoms.data import read_labelled
+from fewatoms.data import read_labelled, read_path
 
 
 def read(path, **options):
@@ -163,3 +164,60 @@ def test_what_is_left_out_is_named(make_folder, tmp_path):
 def test_matlab_pads_text_labels(tmp_path):
     savemat(tmp_path / "d.mat", {"fea": np.eye(2, 5), "gnd": np.array(["cat", "horse"])})
     assert list(read(tmp_path / "d.mat").labels) == ["cat", "horse"]
+
+
+def test_images_are_found_by_content_and_strays_are_not(make_folder):
+    folder = make_folder()
+    first, second, third = sorted((folder / "down").iterdir())[:3]
+    renamed = [first.rename(first.with_suffix("")), second.rename(second.with_suffix(".dat"))]
+    for name in ("raw.NEF", "old.png.bak"):
+        (folder / "down" / name).write_bytes(third.read_bytes())
+    (folder / "down/notes.txt").write_text("BMW at the P1 gate")
+    dataset = read_path(folder)
+    assert len(dataset) == 12
+    assert set(renamed) < set(dataset.samples)
+    assert "1 raw camera files" in dataset.describe()
+
+
+def test_a_link_to_above_the_data_is_not_followed(make_folder, tmp_path):
+    folder = make_folder()
+    make_folder("elsewhere")
+    (folder / "down/up").symlink_to(tmp_path)
+    (folder / "down/itself").symlink_to(folder / "down/itself")
+    assert len(read_path(folder)) == 12
+
+
+def save_as_v7_3(path, variables):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, value in variables.items():
+            file[name] = np.atleast_2d(value).T
+            file[name].attrs["MATLAB_class"] = np.bytes_("uint8")
+    with path.open("r+b") as stream:
+        stream.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+@pytest.mark.parametrize("save", [savemat, save_as_v7_3])
+@pytest.mark.parametrize("n", [1, 3, 5])
+@pytest.mark.parametrize("layout", ["rows", "columns", "svhn", "grey svhn"])
+def test_mat_versions_and_layouts(tmp_path, rng, save, n, layout):
+    images = rng.integers(0, 256, (n, 6, 9, 3) if layout == "svhn" else (n, 6, 9), np.uint8)
+    labels, rows = np.arange(n, dtype=np.uint8), images.reshape(n, -1, order="F")
+    variables = {
+        "rows": {"fea": rows, "gnd": labels[:, None]},
+        "columns": {"features": rows.T, "Label": labels},
+    }.get(layout, {"X": np.moveaxis(images, 0, -1), "y": labels[:, None]})
+    save(tmp_path / "a.mat", variables | {"other": labels})
+    dataset = read_path(tmp_path / "a.mat", image_shape=None if "svhn" in layout else (6, 9))
+    assert_array_equal(dataset.samples, images)
+    assert dataset.labels.tolist() == list(map(str, labels))
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.mat", "b.mat"])
+def test_a_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch, name):
+    values = {"features": np.zeros((100, 2000), np.uint8)}
+    np.savez_compressed(tmp_path / "a.npz", **values)
+    savemat(tmp_path / "a.mat", values, do_compression=True)
+    save_as_v7_3(tmp_path / "b.mat", values)
+    monkeypatch.setattr("fewatoms.data._array_files.MAX_UNPACKED_BYTES", 100_000)
+    with pytest.raises(InputError, match="unpacked; the limit"):
+        read_path(tmp_path / name)

@@ -1,15 +1,21 @@
 import errno
 import json
+import math
 import os
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_array_equal
 
 import fewatoms
 from fewatoms import InputError
 from fewatoms.model import METHODS
+from fewatoms.model._file import FORMAT_VERSION
+from fewatoms.model._load import _PARTS
 
+SAVED = Path(__file__).parent / "saved"
 BRIEF = {
     "dsrc": {"pretrain_epochs": 3, "joint_epochs": 1, "detail_share": 0.3},
     "dsrc-supervised": {"epochs": 3},
@@ -68,7 +74,7 @@ def rewrite(path, old, new):
         ('"ResidualHead"', '"os.system"', "damaged"),
         ('"classes": ["across", ', '"classes": [', "does not fit the classes"),
         ('"height": 4', '"height": 5', "does not fit the encoder"),
-        ('"model/head/atom_classes"', '"model/head/atoms"', "class index"),
+        ('"model/head/atom_classes"', '"model/head/atoms"', "another array"),
     ],
 )
 def test_a_newer_or_altered_file_is_refused(saved, old, new, message):
@@ -124,3 +130,56 @@ def test_saving_keeps_a_link_and_private_permissions(saved, tmp_path):
     fewatoms.load(saved).save(link)
     assert link.is_symlink()
     assert saved.stat().st_mode & 0o777 == 0o600
+
+
+def places_in(tree):
+    for key, value in tree.items() if isinstance(tree, dict) else list(enumerate(tree))[:3]:
+        yield tree, key
+        if isinstance(value, dict | list):
+            yield from places_in(value)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.fewatoms")), ids=lambda path: path.stem)
+def test_an_altered_manifest_is_refused_or_still_predicts(path, tmp_path, rng):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    queries = np.load(path.parent / "queries.npz")[path.stem][:2]
+    odd_values = [None, -1, 0, 0.5, "x", [], {}, [1], math.nan, {"kind": "Kernel"}, "deleted"]
+    refused = 0
+    for _ in range(60):
+        manifest = json.loads(members["manifest.json"])
+        places = list(places_in(manifest))
+        (parent, key), value = (each[rng.integers(len(each))] for each in (places, odd_values))
+        parent.pop(key) if value == "deleted" else parent.__setitem__(key, value)
+        with zipfile.ZipFile(tmp_path / "m", "w") as archive:
+            for name, content in (members | {"manifest.json": json.dumps(manifest)}).items():
+                archive.writestr(name, content)
+        try:
+            results = fewatoms.load(tmp_path / "m").predict(queries)
+        except InputError:
+            refused += 1
+        else:
+            assert all(0 <= result.confidence <= 1 for result in results)
+    assert refused > 10
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.fewatoms")), ids=lambda path: path.stem)
+def test_a_model_of_every_format_and_family_predicts_as_it_did(path):
+    queries = np.load(path.parent / "queries.npz")[path.stem]
+    expected = np.load(path.parent / "probabilities.npz")[path.stem]
+    found = [list(each.probabilities.values()) for each in fewatoms.load(path).predict(queries)]
+    assert_array_equal(np.argmax(found, axis=1), expected.argmax(axis=1))
+    assert_allclose(found, expected, atol=0.02)
+
+
+def test_every_kind_of_part_is_in_a_saved_model_of_the_current_format():
+    paths = (SAVED / str(FORMAT_VERSION)).glob("*.fewatoms")
+    manifests = "".join(zipfile.Path(path, "manifest.json").read_text("utf-8") for path in paths)
+    assert [part for part in _PARTS if f'"kind": "{part.__name__}"' not in manifests] == []
+
+
+def test_a_file_that_unpacks_too_far_is_refused(saved, monkeypatch):
+    monkeypatch.setattr("fewatoms.model._file.MAX_UNPACKED_BYTES", 1000)
+    with pytest.raises(InputError, match="unpacked; the limit"):
+        fewatoms.load(saved)

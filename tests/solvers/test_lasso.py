@@ -46,41 +46,9 @@ def test_matches_scikit_learn(rng, n_atoms, n_features, positive):
     assert_allclose(result.codes.toarray(), oracle.fit(D.T, X.T).coef_, atol=1e-7)
 
 
-def awkward_dictionary(kind, rng):
-    n_atoms, n_features = rng.integers(1, 250), rng.integers(1, 40)
-    D = rng.normal(size=(n_atoms, n_features))
-    return {
-        "plain": lambda: D,
-        "duplicates": lambda: np.vstack([D, D, -D])[rng.permutation(3 * n_atoms)],
-        "near duplicates": lambda: np.vstack([D, D + 10.0 ** -rng.integers(3, 10) * D[::-1]]),
-        "zeros": lambda: D * (rng.random((n_atoms, 1)) < 0.6),
-        "unnormalised": lambda: D * 10 ** rng.uniform(-3, 3, (n_atoms, 1)),
-        "coherent": lambda: 1 + 0.05 * D,
-        "low rank": lambda: D[:, :3] @ rng.normal(size=(min(3, n_features), n_features)),
-        "ties": lambda: np.rint(0.7 * D),
-    }[kind]()
-
-
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize(
-    "kind",
-    [
-        "plain",
-        "duplicates",
-        "near duplicates",
-        "zeros",
-        "unnormalised",
-        "coherent",
-        "low rank",
-        "ties",
-    ],
-)
-def test_optimal_on_degenerate_dictionaries(kind, dtype):
-    for seed in range(40):
-        rng = np.random.default_rng(seed)
-        D = awkward_dictionary(kind, rng).astype(dtype)
-        X = np.rint(rng.normal(size=(rng.choice([1, 30]), D.shape[1]))).astype(dtype)
-        X[-1] += D[0]
+def test_optimal_on_degenerate_dictionaries(awkward_problems, dtype):
+    for seed, (rng, X, D) in enumerate(awkward_problems(40, dtype)):
         alpha = np.abs(X @ D.T).max() * 10 ** rng.uniform(-4, 0)
         positive = seed % 3 == 0
         codes = lasso(X, D, alpha, positive=positive).codes

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewatoms._arrays import Array, Bools, Floats, Ints
+from fewatoms._memory import require_memory
 from fewatoms._params import Rule, check_params, seed_from
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import Paths, Tuner
@@ -47,12 +48,23 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def check_params(self) -> None:
         check_params(self.get_params(), self._rules)
 
-    def check_size(self, n_samples: int) -> None:
-        """Raises if the method cannot take this many, so that a caller can ask before reading."""
+    def check_size(self, n_samples: int, n_features: int, n_classes: int) -> None:
+        """Raises if memory cannot hold such a fit, so that a caller can ask before reading."""
+        require_memory(
+            self._bytes_needed(n_samples, n_features, n_classes),
+            f"{type(self).__name__} on {n_samples:,} samples",
+            "Use fewer samples, a smaller --image-size, or one of the methods that need least: "
+            "src and kcrc.",
+        )
+
+    def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        """The samples in float32, and a few working copies."""
+        return 16.0 * n_samples * n_features
 
     def fit_loaded(self, samples: Floats, targets: Array, groups: ArrayLike | None) -> Self:
         """``fit`` for a caller that has checked the parameters and read the samples itself."""
         self._take_training(samples, targets, groups)
+        self.check_size(len(samples), samples[0].size, len(self.classes_))
         self.head_ = self._fit(self.training_)
         return self
 

@@ -11,23 +11,15 @@ from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms.classifiers._base import HELD_OUT_SHARE, Classifier
 from fewatoms.classifiers._training import Training
 from fewatoms.data import hold_out
-from fewatoms.errors import InputError
 from fewatoms.scoring import CodedHead, Coder, Head, ResidualReadout
 
-__all__ = [
-    "MAX_SQUARE_SIDE",
-    "Composed",
-    "FunctionHead",
-    "Settings",
-    "over_samples",
-    "refuse_square",
-]
-
-MAX_SQUARE_SIDE = 16_000  # Two matrices of this side take 4 GB.
+__all__ = ["Composed", "FunctionHead", "Settings", "over_samples"]
 
 
 class Composed(Classifier):
     """Scales rows to unit length, and chooses each setting left at "auto" on a held-out part."""
+
+    _dense_codes = 0  # how many arrays a fit holds with every row's code over every atom
 
     @abstractmethod
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> Head:
@@ -45,6 +37,13 @@ class Composed(Classifier):
             self.n_iter_ = params["max_iter"]
         return self._learn(unit_rows(training.samples), training.labels, Settings(**params))
 
+    def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        """In float64: the samples, a system on their shorter side, and any learned atoms' codes."""
+        n_atoms = min(getattr(self, "atoms_per_class", 0) * n_classes, n_samples)
+        system = min(2 * n_samples, n_features) ** 2
+        codes = self._dense_codes * n_atoms * (n_samples + n_atoms)
+        return 8.0 * (5 * n_samples * n_features + 3 * system + codes)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # The checks' blobs have two features, which a class's subspace fills.
@@ -54,14 +53,6 @@ class Composed(Classifier):
 
 def over_samples(X: Floats, coder: Coder, readout: ResidualReadout) -> CodedHead:
     return CodedHead(X, coder, readout, atoms_are_samples=True)
-
-
-def refuse_square(name: str, side: int) -> None:
-    if side > MAX_SQUARE_SIDE:
-        raise InputError(
-            f"{name} takes up to {MAX_SQUARE_SIDE} atoms, and this would make {side}. Use "
-            "--method dpl, or for photos fewer --views."
-        )
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,7 @@ class FDDL(Composed):
         "max_iter": COUNT,
     }
     _paths = {"alpha": around(0.005, 4, 1, 2), "fisher_weight": around(0.005, 10, 1, 1)}
+    _dense_codes = 8
     _brief = {"max_iter": 2}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:

@@ -17,9 +17,9 @@ from fewatoms._params import (
     one_of,
 )
 from fewatoms.classifiers._base import Classifier
-from fewatoms.classifiers._composed import refuse_square
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import CALIBRATION_ROWS, sample_rows
+from fewatoms.data import testable_rows
 from fewatoms.errors import InputError
 from fewatoms.scoring import (
     Kernel,
@@ -103,6 +103,11 @@ class KernelCRC(Classifier):
         by_row = codes.reshape(len(codes), -1, self.n_views).sum(axis=2)
         return mean_over_views(by_row, self.n_views)
 
+    def leave_one_out(self) -> HeldOut:
+        """``held_out_scores`` for every row that can be held out, however many there are."""
+        rows = testable_rows(self.training_.labels, self.training_.groups)
+        return HeldOut(rows, self._leave_out(self.head_.system, self.training_, rows))
+
     def transduce(self, X: Any) -> Array:
         """The queries' labels, after self-training on them. Each depends on the whole batch."""
         return np.asarray(self.classes_[self.transduce_loaded(self._vectors(X)).argmax(axis=1)])
@@ -111,11 +116,10 @@ class KernelCRC(Classifier):
         scores = self.head_.scores(samples)
         return self_trained_scores(self.head_, samples, scores, np.ones(len(samples), bool))
 
-    def check_size(self, n_samples: int) -> None:
-        refuse_square("kcrc", n_samples * self.n_views)
+    def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        return 16.0 * ((n_samples * self.n_views) ** 2 + 2 * n_samples * n_features)
 
     def _fit(self, training: Training) -> KernelHead:
-        self.check_size(len(training.samples))
         width, spare = divmod(training.samples.shape[1] - self.colour_features, self.n_views)
         if spare or width < 1:
             raise InputError(

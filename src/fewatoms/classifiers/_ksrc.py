@@ -7,7 +7,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats, Ints
 from fewatoms._params import POSITIVE, Auto, RandomState, one_of
-from fewatoms.classifiers._composed import Composed, Settings, refuse_square
+from fewatoms.classifiers._composed import Composed, Settings
 from fewatoms.classifiers._tuning import around
 from fewatoms.scoring import (
     Kernel,
@@ -38,10 +38,9 @@ class KernelSRC(Composed):
     }
     _paths = {"gamma": around(0.5, 3, 3, 2), "alpha": around(0.01, 4, 2, 2)}
 
-    def check_size(self, n_samples: int) -> None:
-        refuse_square("ksrc", n_samples)
+    def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        return 8.0 * n_samples * (2 * n_samples + 5 * n_features)
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> KernelLassoHead:
-        self.check_size(len(X))
         kernel = Kernel.of(X, 1, settings.gamma, 0.0) if self.kernel == "rbf" else None
         return KernelLassoHead(kernel, X.astype(np.float64), labels, settings.alpha)

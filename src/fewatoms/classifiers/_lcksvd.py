@@ -62,6 +62,7 @@ class LCKSVD(Composed):
         "n_nonzero": Path((1, 2, 4, 8, 15, 30, 50), 4),
         "consistency_weight": around(0.001, 10, 1, 2),
     }
+    _dense_codes = 1
     _brief = {"max_iter": 3, "init_iter": 2}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:

@@ -50,6 +50,7 @@ class SVGDL(Composed):
         "max_iter": COUNT,
     }
     _paths = {"alpha": around(0.01, 5, 2, 3), "hinge_weight": around(5, 5, 1, 2)}
+    _dense_codes = 4
     _brief = {"max_iter": 2}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:

@@ -4,6 +4,7 @@ Commands import the library when they run, so that ``--help`` loads nothing heav
 """
 
 import io
+import logging
 import sys
 import warnings
 from typing import Annotated
@@ -11,7 +12,18 @@ from typing import Annotated
 import typer
 
 from fewatoms._version import __version__
-from fewatoms.cli import add, compare, demo, evaluate, info, methods, predict, reproduce, train
+from fewatoms.cli import (
+    add,
+    audit,
+    compare,
+    demo,
+    evaluate,
+    info,
+    methods,
+    predict,
+    reproduce,
+    train,
+)
 from fewatoms.cli._output import notice
 from fewatoms.errors import InputError
 
@@ -28,6 +40,7 @@ for command in (
     predict.predict,
     evaluate.evaluate,
     add.add,
+    audit.audit,
     compare.compare,
     reproduce.reproduce,
     info.info,
@@ -58,8 +71,16 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
+        # The decoders' remarks on metadata and size concern nothing that we use.
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        logging.getLogger("tifffile").disabled = True
         try:
             app(prog_name="fewatoms")
         except (InputError, OSError) as error:
             notice(f"Error: {error}")
+            sys.exit(1)
+        except MemoryError:
+            notice(
+                "Error: Out of memory. Use fewer samples, a smaller --image-size or --method dpl."
+            )
             sys.exit(1)

@@ -60,14 +60,14 @@ def _parse_setting(text: str) -> tuple[str, Any]:
 
 def check_output(path: Path, inputs: list[Path]) -> None:
     """Refuse, before any long work, an output that cannot be written or would replace data."""
-    from fewatoms.data import IMAGE_SUFFIXES, holds_many
+    from fewatoms.data import ARRAY_SUFFIXES, IMAGE_SUFFIXES
 
     check_writable(path)
     if not path.exists():
         return
     if any(other.exists() and other.samefile(path) for other in inputs):
         raise InputError(f"{path} is also an input, and would be lost. Choose another output.")
-    if path.suffix.lower() in IMAGE_SUFFIXES or holds_many(path):  # As after "-o *.jpg".
+    if path.suffix.lower() in (*IMAGE_SUFFIXES, *ARRAY_SUFFIXES):  # As after "-o *.jpg".
         raise InputError(f"{path} looks like your data, and would be lost. Choose another output.")
 
 
@@ -90,7 +90,8 @@ DataPath = Annotated[
     typer.Argument(
         metavar="DATA",
         readable=False,
-        help="A folder with one subfolder for each class, an .npz or a .mat.",
+        help="A folder with one subfolder for each class, a .csv or .tsv of paths and labels, an "
+        ".npz or a .mat.",
     ),
 ]
 MethodName = Annotated[
@@ -150,5 +151,8 @@ MethodSettings = Annotated[
 Repeats = Annotated[int | None, typer.Option(metavar="N", min=1, help="How many splits to draw.")]
 TrainShare = Annotated[
     float, typer.Option(metavar="SHARE", help="Of each class, where the data has no split.")
+]
+SkipUnreadable = Annotated[
+    bool, typer.Option("--skip-unreadable", help="Name any unreadable files, and go on without.")
 ]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no result of an earlier run.")]

@@ -20,6 +20,7 @@ def add(
     ] = False,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
+    skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
@@ -33,6 +34,7 @@ def add(
         sync=sync,
         split=split,
         image_shape=options.parse_image_shape(image_shape),
+        skip_unreadable=skip_unreadable,
         device=device,
         progress=True,
         notify=notice,

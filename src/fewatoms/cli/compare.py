@@ -74,6 +74,7 @@ def compare(
     image_shape: options.ImageShape = None,
     grey: options.Grey = False,
     fresh: options.Fresh = False,
+    skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
@@ -115,6 +116,7 @@ def compare(
         image_shape=options.parse_image_shape(image_shape),
         grey=grey,
         resume=not fresh,
+        skip_unreadable=skip_unreadable,
         device=device,
         notify=notice,
     )

@@ -18,6 +18,7 @@ def evaluate(
     transductive: options.Transductive = False,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
+    skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "cpu",
     threads: options.Threads = None,
 ) -> None:
@@ -30,6 +31,7 @@ def evaluate(
         transductive=transductive,
         split=split,
         image_shape=options.parse_image_shape(image_shape),
+        skip_unreadable=skip_unreadable,
         device=device,
         progress=True,
         notify=notice,

@@ -18,7 +18,8 @@ _BY_SUFFIX = {".csv": OutputFormat.CSV, ".jsonl": OutputFormat.JSONL}
 def predict(
     model_path: options.ModelPath,
     inputs: Annotated[
-        list[str], typer.Argument(metavar="INPUT...", help="Images, folders, .npz or .mat files.")
+        list[str],
+        typer.Argument(metavar="INPUT...", help="Images, folders, tables, .npz or .mat files."),
     ],
     form: Annotated[
         OutputFormat | None,

@@ -46,6 +46,7 @@ def train(
         bool, typer.Option("--vectors", help="Read a file's samples as vectors, not images.")
     ] = False,
     image_shape: options.ImageShape = None,
+    skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
@@ -69,6 +70,7 @@ def train(
         mirror=not no_mirror,
         contrast=contrast,
         grey=grey,
+        skip_unreadable=skip_unreadable,
         device=device,
         progress=True,
         notify=notice,

@@ -1,11 +1,18 @@
 """Files in; images, labels and groups out."""
 
-from fewatoms.data._array_files import as_images
-from fewatoms.data._batch import Failures, Samples, UnreadableSamples, read_each, require_all
+from fewatoms.data._array_files import ARRAY_SUFFIXES, as_images
+from fewatoms.data._batch import (
+    Failures,
+    Samples,
+    UnreadableSamples,
+    read_each,
+    reading_past,
+    require_all,
+)
 from fewatoms.data._copies import SKETCH_LENGTH, content_hash, fingerprints, near_copies, sketch
-from fewatoms.data._dataset import Dataset
+from fewatoms.data._dataset import Dataset, path_of, text_of
 from fewatoms.data._decode import capture_time
-from fewatoms.data._folders import IMAGE_SUFFIXES, UNFAMILIAR_FOLDER, UNSURE_FOLDER
+from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER
 from fewatoms.data._formats import (
     MAX_SIDE,
     ImageFormat,
@@ -22,11 +29,13 @@ from fewatoms.data._groups import (
     required_groups,
     stated_groups,
 )
+from fewatoms.data._image_files import IMAGE_SUFFIXES
 from fewatoms.data._intensity import Intensity, find_intensity, luminance
 from fewatoms.data._read import IN_MEMORY, holds_many, read_labelled, read_path, sample_array
 from fewatoms.data._splits import group_members, hold_out, testable_rows
 
 __all__ = [
+    "ARRAY_SUFFIXES",
     "IMAGE_SUFFIXES",
     "IN_MEMORY",
     "MAX_SIDE",
@@ -56,14 +65,17 @@ __all__ = [
     "load_training_images",
     "luminance",
     "near_copies",
+    "path_of",
     "read_each",
     "read_labelled",
     "read_path",
+    "reading_past",
     "require_all",
     "required_groups",
     "sample_array",
     "sketch",
     "stated_groups",
     "testable_rows",
+    "text_of",
     "typical_shape",
 ]

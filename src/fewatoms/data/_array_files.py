@@ -4,23 +4,34 @@ import math
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
+from zipfile import ZipFile
 
 import numpy as np
 
 from fewatoms._arrays import Array
+from fewatoms._memory import require_memory
 from fewatoms.data._dataset import Dataset, as_text, part_name
 from fewatoms.errors import InputError
 
 Shape = tuple[int, ...]
+ARRAY_SUFFIXES = (".npz", ".mat")
+MAX_UNPACKED_BYTES = 2**34
+_NPZ_KEYS = ("images", "features", "labels", "split", "groups")
+_MAT_KEYS = ("features", "fea", "Label", "gnd", "X", "y")
 
 
 def read_npz(path: Path, image_shape: Shape | None) -> Dataset:
     """``images`` or ``features``, and optionally ``labels``, ``split`` and ``groups``."""
 
-    def parse() -> dict[str, Array]:
+    def parse() -> dict[str, Any]:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
-            return dict(file)
+            sizes = {
+                each.filename.removesuffix(".npy"): each.file_size
+                for each in cast(ZipFile, file.zip).filelist
+            }
+            _check_size(path, sum(sizes.get(key, 0) for key in _NPZ_KEYS))
+            return {key: file[key] if key in _NPZ_KEYS else None for key in file}
 
     arrays = _parsed(path, parse, "Save it with numpy.savez, and text as str, not as objects.")
     key = _first_key(path, arrays, ("images", "features"))
@@ -48,26 +59,31 @@ def read_mat(path: Path, image_shape: Shape | None, guess_images: bool) -> Datas
         import pymatreader  # Slow to import.
 
         with warnings.catch_warnings(action="ignore"):  # About MATLAB objects that we never use.
-            return dict(pymatreader.read_mat(path))
+            sizes = _mat_sizes(path)
+            _check_size(path, sum(sizes.get(key, 0) for key in _MAT_KEYS))
+            wanted = [key for key in _MAT_KEYS if key in sizes]
+            return dict.fromkeys(sizes) | (pymatreader.read_mat(path, wanted) if wanted else {})
 
     variables = _parsed(path, parse, "Save it again from MATLAB.")
-    if np.ndim(variables.get("X", 0)) == 4 and "y" in variables:
-        images = np.moveaxis(_numeric(path, "X", variables["X"]), 3, 0)
-        return from_arrays(str(path), images, variables["y"])
-    key = _first_key(path, variables, ("features", "fea"))
+    key = _first_key(path, variables, ("features", "fea", "X")[: 2 + ("y" in variables)])
     matrix = _numeric(path, key, variables[key])
+    labels = next((np.ravel(variables[n]) for n in ("Label", "gnd", "y") if n in variables), None)
+    if labels is not None and labels.dtype.kind == "U":
+        labels = np.strings.rstrip(labels)  # MATLAB pads the rows of a character matrix.
+    # pymatreader drops axes of length one, so a single sample comes without the samples' axis.
+    is_one = labels is not None and len(labels) == 1
+    if key == "X" and matrix.ndim + is_one > 2:
+        return from_arrays(
+            str(path), matrix[None] if is_one else np.moveaxis(matrix, -1, 0), labels
+        )
     if matrix.ndim not in (1, 2):
         raise InputError(f"{path}: '{key}' is {matrix.shape}, but must be a matrix.")
-    # pymatreader drops axes of length one, so a single sample comes as a vector.
     rows = matrix[None] if matrix.ndim == 1 else matrix.T if key == "features" else matrix
-    labels = next((np.ravel(variables[n]) for n in ("Label", "gnd") if n in variables), None)
     if labels is not None and len(labels) != len(rows) and len(labels) == rows.shape[1]:
         rows = rows.T
     side = math.isqrt(rows.shape[1])
     if not image_shape and guess_images and side >= 8 and side * side == rows.shape[1]:
         image_shape = (side, side) if _look_like_images(rows, side) else None
-    if labels is not None and labels.dtype.kind == "U":
-        labels = np.strings.rstrip(labels)  # MATLAB pads the rows of a character matrix.
     return from_arrays(str(path), as_images(path, rows, image_shape, "F"), labels)
 
 
@@ -107,14 +123,38 @@ def from_arrays(
     )
 
 
+def _mat_sizes(path: Path) -> dict[str, int]:
+    """Each variable's bytes once unpacked, from the headers alone."""
+    import h5py
+    from scipy.io import whosmat
+
+    if not h5py.is_hdf5(path):
+        widths = {"uint8": 1, "int8": 1, "logical": 1, "uint16": 2, "int16": 2, "single": 4}
+        return {name: math.prod(shape) * widths.get(kind, 8) for name, shape, kind in whosmat(path)}
+    with h5py.File(path) as file:
+        return {name: getattr(file[name], "nbytes", 0) for name in file if name != "#refs#"}
+
+
+def _check_size(path: Path, n_bytes: int) -> None:
+    remedy = "Split it, or save its images as files in folders."
+    if n_bytes > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path} is {n_bytes / 2**30:.1f} GiB unpacked; the limit is "
+            f"{MAX_UNPACKED_BYTES >> 30}. {remedy}"
+        )
+    require_memory(2 * n_bytes, f"Reading {path}", remedy)
+
+
 def _parsed(path: Path, parse: Callable[[], dict[str, Any]], remedy: str) -> dict[str, Any]:
     try:
         return parse()
+    except InputError:
+        raise
     except Exception as error:  # The parsers raise a dozen types on a damaged file.
         raise InputError(f"Cannot read {path} ({error}). {remedy}") from error
 
 
-def _first_key(path: Path, found: Mapping[str, Any], wanted: tuple[str, str]) -> str:
+def _first_key(path: Path, found: Mapping[str, Any], wanted: tuple[str, ...]) -> str:
     for key in wanted:
         if key in found:
             return key

@@ -9,6 +9,7 @@ from PIL import Image
 from fewatoms._arrays import Array
 from fewatoms._progress import track
 from fewatoms._threads import blocks, parallel_map
+from fewatoms.data._dataset import Dataset
 from fewatoms.errors import InputError
 
 Samples = Sequence[Any] | Array
@@ -21,9 +22,9 @@ class UnreadableSamples(InputError):
 
     def __init__(self, failures: Failures, name_of: Callable[[int], object]) -> None:
         self.failures = failures
-        lines = [f"  {name_of(index)}: {cause}" for index, cause in failures.items()]
-        heading = f"Cannot read {len(lines)} of the inputs. Mend or remove:"
-        super().__init__("\n".join([heading, *lines]))
+        self.lines = [f"  {name_of(index)}: {cause}" for index, cause in failures.items()]
+        heading = f"Cannot read {len(failures)} of the inputs. Mend or remove:"
+        super().__init__("\n".join([heading, *self.lines]))
 
 
 def require_all(samples: Samples, failures: Failures) -> None:
@@ -56,3 +57,22 @@ def read_each(
         indices = range(chunk.start, chunk.stop)
         parallel_map(attempt, indices) if stage else list(map(attempt, indices))
     return results, dict(sorted(failures.items()))
+
+
+def reading_past(
+    dataset: Dataset, read: Callable[[Dataset], Result], skip: bool, notify: Callable[[str], None]
+) -> Result:
+    """``read(dataset)``. With ``skip``, any unreadable samples are named, and it reads the rest."""
+    try:
+        return read(dataset)
+    except UnreadableSamples as error:
+        if len(error.failures) == len(dataset):
+            raise
+        if not skip:
+            error.args = (f"{error}\nOr give --skip-unreadable, to go on without them.",)
+            raise
+        readable = dataset.without(error.failures)
+        notify("\n".join([f"Skipping {len(error.failures)} that cannot be read:", *error.lines]))
+    if lost := sorted(set(dataset.require_labels()) - set(readable.require_labels())):
+        notify(f"No sample is left of: {', '.join(lost)}.")
+    return read(readable)

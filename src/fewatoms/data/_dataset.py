@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ class Dataset:
     part: str | None = None  # the one that was selected
     left_out: tuple[str, ...] = ()  # other parts, and folders with no images
     label_doubt: str | None = None  # why the labels cannot be relied on
+    root: Path | None = None  # the folder that its files are named from
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -60,13 +62,19 @@ class Dataset:
         present = {name: getattr(self, name) for name in columns}
         return replace(self, **{n: v[chosen] for n, v in present.items() if v is not None})
 
+    def without(self, rows: Iterable[int]) -> "Dataset":
+        return self.take(~np.isin(np.arange(len(self)), list(rows)))
+
     def short_names(self) -> Array:
         """Names that say nothing of the folders above the source."""
 
         def shorten(sample: Any, name: str) -> str:
             path = Path(sample if isinstance(sample, str | os.PathLike) else name)
-            is_inside = path.is_relative_to(self.source)
-            return path.relative_to(self.source).as_posix() if is_inside else path.name
+            if self.root and path.is_relative_to(self.root):
+                inside = path.relative_to(self.root)
+                if not inside.is_absolute() and ".." not in inside.parts:
+                    return text_of(inside.as_posix())
+            return text_of(path.name)
 
         return np.array(list(map(shorten, self.samples, self.names)))
 
@@ -76,7 +84,8 @@ class Dataset:
         if self.labels is None:
             raise InputError(
                 f"{self.source} has no labels. A folder needs one subfolder for each class, with "
-                "every image inside one; an .npz needs 'labels'; a .mat needs 'Label' or 'gnd'."
+                "every image inside one; a table needs a column called label; an .npz needs "
+                "'labels'; a .mat needs 'Label' or 'gnd'."
             )
         return self.labels
 
@@ -99,6 +108,15 @@ def part_name(text: str) -> str | None:
     """The split part that a folder name or a cell stands for, if any."""
     match = _PART_NAME.fullmatch(text.strip().lower())
     return match.lastgroup if match else None
+
+
+def text_of(path: str | os.PathLike[str]) -> str:
+    """A file's name is UTF-8, whatever the locale."""
+    return os.fsencode(path).decode(errors="surrogateescape")
+
+
+def path_of(text: str) -> Path:
+    return Path(os.fsdecode(text.encode(errors="surrogateescape")))
 
 
 def as_text(values: Any) -> Array:

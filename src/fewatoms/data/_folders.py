@@ -1,21 +1,20 @@
 """Folders of images: one subfolder for each class, perhaps under train/, val/ and test/."""
 
+import heapq
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from fewatoms.data._dataset import Dataset, as_text, part_name
+from fewatoms.data._dataset import Dataset, as_text, part_name, text_of
+from fewatoms.data._image_files import RAW_SUFFIXES, is_image_file
 from fewatoms.errors import InputError
 
 Trail = tuple[str, ...]  # the folders above an image
 
-# HEIC cannot be decoded, but passing over such photos in silence would lose data.
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
-    | {".pgm", ".ppm", ".pbm", ".pnm", ".avif", ".heic", ".heif"}
-)
+_NAMES_AT_ONCE = 50_000
 # Where ``predict --sort-into`` puts the photos that it gives no class.
 UNSURE_FOLDER, UNFAMILIAR_FOLDER = "_unsure", "_unfamiliar"
 
@@ -33,16 +32,19 @@ def read_folder(folder: Path, expected: Expected | None = None) -> Dataset:
     If it is ``expected`` to be labelled, the folders of unsorted photos are left out.
     """
     skip = (UNSURE_FOLDER, UNFAMILIAR_FOLDER) if expected else ()
-    found = [(path, is_folder, path.relative_to(folder)) for path, is_folder in _walk(folder)]
+    found = [(path, is_folder, path.relative_to(folder)) for path, is_folder in walk(folder)]
     entries = [(path, is_folder) for path, is_folder, at in found if set(at.parts).isdisjoint(skip)]
     skipped = [str(at) for _, _, at in found if at.name in skip]
-    paths = [path for path, is_folder in entries if not is_folder]
-    if not paths:
-        raise InputError(f"{folder} holds no image files (.jpg, .png, .tif and the like).")
+    files = [path for path, is_folder in entries if not is_folder]
+    if n_raw := sum(path.suffix.lower() in RAW_SUFFIXES for path in files):
+        skipped.append(f"{n_raw} raw camera files")
+    if not (paths := list(filter(is_image_file, files))):
+        raise no_images(folder)
     trails = [path.relative_to(folder).parts[:-1] for path in paths]
     in_use = {trail[:depth] for trail in set(trails) for depth in range(len(trail) + 1)}
     folders = [path.relative_to(folder).parts for path, is_folder in entries if is_folder]
     empty = [trail for trail in folders if trail not in in_use and trail[:-1] in in_use]
+    trails = [tuple(map(text_of, trail)) for trail in trails]
     trails, doubt = _unwrap(folder, trails, expected or Expected())
 
     if not _is_split(trails) and all(len(trail) > 1 and part_name(trail[1]) for trail in trails):
@@ -57,13 +59,18 @@ def read_folder(folder: Path, expected: Expected | None = None) -> Dataset:
     return Dataset(
         source=str(folder),
         samples=np.array(paths, dtype=object),
-        names=np.array([str(path) for path in paths]),
+        names=np.array(list(map(text_of, paths))),
         labels=as_text([trail[0] if trail else "" for trail in trails]),
         subfolders=as_text([trail[1] if len(trail) > 1 else "" for trail in trails]),
         parts=parts,
+        root=folder,
         label_doubt=_doubt(folder, min(doubtful)) if doubtful and parts is None else doubt,
         left_out=(*skipped, *(f"{Path(*trail)} (no images)" for trail in empty)),
     )
+
+
+def no_images(folder: Path) -> InputError:
+    return InputError(f"{folder} holds no image files (.jpg, .png, .tif and the like).")
 
 
 def _doubt(folder: Path, name: str) -> str:
@@ -108,15 +115,26 @@ def _is_split(trails: list[Trail]) -> bool:
     return len(in_parts) == len(trails) or n_parts > 1 or (holds_classes and not n_others)
 
 
-def _walk(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[tuple[Path, bool]]:
-    """Images and folders in order, each with whether it is a folder."""
-    ancestors |= {folder.resolve()}
-    for entry in sorted(folder.iterdir()):
-        if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[tuple[Path, bool]]:
+    """Files and folders in order, each with whether it is a folder."""
+    above |= {real := folder.resolve(), *real.parents}
+    for name in _sorted_names(folder):
+        if name.startswith(".") or name in ("__MACOSX", "@eaDir"):
             continue
-        if not entry.is_dir():
-            if entry.suffix.lower() in IMAGE_SUFFIXES:
-                yield entry, False
-        elif entry.resolve() not in ancestors:  # Not a link back up the tree.
+        if not (entry := folder / name).is_dir():
+            yield entry, False
+        elif entry.resolve() not in above:  # Not a link back up the tree.
             yield entry, True
-            yield from _walk(entry, ancestors)
+            yield from walk(entry, above)
+
+
+def _sorted_names(folder: Path) -> Iterator[str]:
+    """A huge folder is listed again for each part of it, so that memory stays bounded."""
+    last = ""
+    while True:
+        with os.scandir(folder) as entries:
+            names = heapq.nsmallest(_NAMES_AT_ONCE, (e.name for e in entries if e.name > last))
+        yield from names
+        if len(names) < _NAMES_AT_ONCE:
+            return
+        last = names[-1]

@@ -1,5 +1,6 @@
 """The form that a model's input is brought to. It is fixed in training and saved."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from fewatoms._arrays import Array, Floats
+from fewatoms._memory import require_memory
 from fewatoms.data._batch import Failures, Samples, read_each, require_all
 from fewatoms.data._decode import read_shape
 from fewatoms.data._intensity import Intensity, find_intensity, luminance, opaque_values
@@ -96,6 +98,10 @@ class PhotoFormat:
     grey: bool
     intensity: Intensity | None
 
+    def __post_init__(self) -> None:
+        if self.min_side < 1:
+            raise ValueError("a side must have a pixel")
+
     def __str__(self) -> str:
         return "photos, seen in grey" if self.grey else "photos"
 
@@ -127,6 +133,14 @@ def resize(image: Array, height: int, width: int) -> Floats:
     planes = (Image.fromarray(plane.astype(np.float32)) for plane in np.moveaxis(image, 2, 0))
     resized = (plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes)
     return np.dstack(list(map(np.asarray, resized)))
+
+
+def resizing_weights(side: int, new_side: int) -> Floats:
+    """``resize`` along one axis, as a matrix."""
+    step = side / new_side
+    gaps = np.arange(side) + 0.5 - step * (np.arange(new_side)[:, None] + 0.5)
+    weights = np.maximum(1 - np.abs(gaps) / max(step, 1), 0)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def typical_shape(samples: Samples) -> Array:
@@ -184,6 +198,11 @@ def _load_each(
     dtype: type[np.floating[Any]],
     progress: bool | None,
 ) -> tuple[Floats, Failures]:
+    require_memory(
+        2 * len(samples) * math.prod(shape) * np.dtype(dtype).itemsize,
+        f"Holding {len(samples):,} samples of {'x'.join(map(str, shape))}",
+        "Use a smaller --image-size, a pretrained encoder or fewer samples.",
+    )
     loaded = np.zeros((len(samples), *shape), dtype)
 
     def load(index: int) -> None:

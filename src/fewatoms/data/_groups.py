@@ -11,6 +11,7 @@ from fewatoms.data._splits import group_members
 from fewatoms.errors import InputError
 
 _BURST_GAP_SECONDS = 30
+_MAX_COMPARED = 4000
 # Cosines between pretrained vectors: as they are, and after the set's mean is taken off. The
 # first alone would join all photos of a uniform subject; the second, those of a distinct class.
 _LOOK_ALIKE, _LOOK_ALIKE_CENTRED = 0.88, 0.72
@@ -82,9 +83,7 @@ def join_sittings(
         if len(set(groups[rows])) < 2:
             continue
         given, bursts = links_between_equals(groups[rows]), _bursts(times[rows])
-        alike, all_alike = (
-            _look_alikes(*(look[rows] for look in looks)) if looks else (given, False)
-        )
+        alike, all_alike = _look_alikes(looks, rows) if looks else (given, False)
         splits = [
             found
             for found in ([bursts, alike], [alike])
@@ -103,12 +102,22 @@ def _bursts(times: Ints) -> Ints:
 
 
 def _looks(scenes: Floats) -> tuple[Floats, Floats]:
-    plain = unit_rows(scenes.astype(np.float64))
+    plain = unit_rows(scenes)
     return plain, unit_rows(plain - plain.mean(axis=0))
 
 
-def _look_alikes(plain: Floats, centred: Floats) -> tuple[Ints, bool]:
-    """Links within one class, and whether all of it looks alike."""
+def _look_alikes(looks: tuple[Floats, Floats], rows: Ints) -> tuple[Ints, bool]:
+    """Links within one class, and whether all of it looks alike.
+
+    A huge class is taken in runs of its files' order, in which a sitting's photos lie together.
+    """
+    runs = np.array_split(np.arange(len(rows)), -(-len(rows) // _MAX_COMPARED))
+    found = [_clusters(*(look[rows[run]] for look in looks)) for run in runs]
+    links = [run[pairs] for run, (pairs, _) in zip(runs, found, strict=True)]
+    return np.concatenate(links), all(all_alike for _, all_alike in found)
+
+
+def _clusters(plain: Floats, centred: Floats) -> tuple[Ints, bool]:
     from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import squareform
 

@@ -21,6 +21,10 @@ class Intensity:
     black: float
     white: float
 
+    def __post_init__(self) -> None:
+        if not self.black < self.white:
+            raise ValueError("white must lie above black")
+
 
 def find_intensity(samples: Samples) -> Intensity | None:
     """None if every readable image is 8-bit."""
@@ -29,6 +33,7 @@ def find_intensity(samples: Samples) -> Intensity | None:
         if not is_wide(samples[index]):
             return None
         values = decode(samples[index])
+        values = values[..., :-1] if values.shape[2] in (2, 4) else values
         return Intensity(values.dtype.kind == "f", float(values.min()), float(values.max()))
 
     found = [each for each in read_each(own_range, len(samples))[0].values() if each]
@@ -61,6 +66,8 @@ def _range_of(values: Array, intensity: Intensity | None) -> tuple[float, float]
         return 0, 255
     is_float = values.dtype.kind == "f"
     if intensity and intensity.is_float == is_float:
+        if is_float and (white := _other_convention(values, intensity)):
+            return 0, white
         is_blank = values > 2 * intensity.white - intensity.black
         if np.count_nonzero(is_blank) > 0.9 * values.size:
             raise InputError(
@@ -74,6 +81,14 @@ def _range_of(values: Array, intensity: Intensity | None) -> tuple[float, float]
         return 0, 1
     is_16_bit = values.dtype.kind == "u" and values.itemsize == 2
     return 0, 65535 if is_16_bit or peak >= 512 else 255
+
+
+def _other_convention(values: Array, intensity: Intensity) -> float | None:
+    """White, where floats plainly run to 1 and the training set's to 255, or the reverse."""
+    peak = values.max()
+    if (intensity.black, intensity.white) == (0, 255) and peak <= 1 and (values % 1).any():
+        return 1
+    return 255 if (intensity.black, intensity.white) == (0, 1) and 16 < peak <= 255 else None
 
 
 def luminance(images: Floats) -> Floats:

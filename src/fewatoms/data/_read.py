@@ -8,9 +8,17 @@ import numpy as np
 from PIL import Image
 
 from fewatoms._arrays import Array
-from fewatoms.data._array_files import Shape, as_images, from_arrays, read_mat, read_npz
+from fewatoms.data._array_files import (
+    ARRAY_SUFFIXES,
+    Shape,
+    as_images,
+    from_arrays,
+    read_mat,
+    read_npz,
+)
 from fewatoms.data._dataset import Dataset
 from fewatoms.data._folders import Expected, read_folder
+from fewatoms.data._table import TABLE_SUFFIXES, read_table
 from fewatoms.errors import InputError
 
 IN_MEMORY = "input"
@@ -28,7 +36,7 @@ def read_labelled(
     classes: tuple[str, ...] = (),
     group_by: str = "auto",
 ) -> Dataset:
-    """A folder, ``.npz`` or ``.mat``, or samples in memory with their labels.
+    """A folder, table, ``.npz`` or ``.mat``, or samples in memory with their labels.
 
     Of data that carries a split, this is the part named by ``split``, or else ``usual_part``.
     ``classes`` are those that a model already knows.
@@ -41,7 +49,7 @@ def read_labelled(
     elif labels is not None or groups is not None:
         raise InputError(f"{data} carries its own labels and groups: pass neither.")
     elif Path(data).exists() and not holds_many(Path(data)):
-        raise InputError(f"{data} is not a folder of classes, an .npz file or a .mat file.")
+        raise InputError(f"{data} is not a folder of classes, or a .csv, .tsv, .npz or .mat file.")
     else:
         expected = Expected(classes, specimen_folders=group_by == "subfolder")
         dataset = read_path(Path(data), vectors=vectors, image_shape=image_shape, expected=expected)
@@ -51,7 +59,7 @@ def read_labelled(
         raise InputError(
             f"{dataset.source}: {unlabelled.sum()} of {len(dataset)} samples have no class, such "
             f"as {dataset.names[unlabelled][0]}. In a folder, put each image inside a subfolder "
-            "named after its class."
+            "named after its class. In a table, fill in its label."
         )
     if vectors and dataset.samples.ndim == 1:
         raise InputError(f"{dataset.source} holds image files, but vectors are needed.")
@@ -65,12 +73,14 @@ def read_path(
     image_shape: Shape | None = None,
     expected: Expected | None = None,
 ) -> Dataset:
-    """A folder, ``.npz`` or ``.mat``. Labels are not needed."""
+    """A folder, table, ``.npz`` or ``.mat``. Labels are not needed."""
     if vectors and image_shape:
         raise InputError("Give --vectors or --image-shape, not both.")
     try:
         if path.is_dir():
             return read_folder(path, expected)
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            return read_table(path, needs_labels=expected is not None)
         path.stat()
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
@@ -81,7 +91,7 @@ def read_path(
 
 def holds_many(path: Path) -> bool:
     """Whether ``read_path`` is the way to read this, as opposed to decoding it as one image."""
-    return path.suffix.lower() in (".npz", ".mat") or os.path.isdir(path)  # noqa: PTH112 - never raises
+    return path.suffix.lower() in (*ARRAY_SUFFIXES, *TABLE_SUFFIXES) or os.path.isdir(path)  # noqa: PTH112 - never raises
 
 
 def sample_array(samples: Any) -> Array:

@@ -25,6 +25,7 @@ from fewatoms.encoders import NetworkEncoder, NetworkInput, PixelEncoder
 from fewatoms.errors import InputError
 
 ImageSize = int | tuple[int, int]
+BYTES_A_TRAINED_VALUE = 300  # activations and gradients, for each value of a batch
 
 
 class DeepClassifier(Classifier):
@@ -84,6 +85,10 @@ class DeepClassifier(Classifier):
         images, failures = self.format_.load(samples, self.verbose)
         require_all(samples, failures)
         return images
+
+    def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        """The samples and what is made of them, and the activations of one batch."""
+        return n_features * (48.0 * n_samples + BYTES_A_TRAINED_VALUE * min(n_samples, 100))
 
     def _sees_colour(self) -> bool:
         return not self.grey

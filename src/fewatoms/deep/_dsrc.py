@@ -19,7 +19,7 @@ from fewatoms._params import (
 )
 from fewatoms.classifiers import HeldOut, Training
 from fewatoms.classifiers._src import held_out_atoms, tuned_head
-from fewatoms.deep._base import DeepClassifier, ImageSize
+from fewatoms.deep._base import BYTES_A_TRAINED_VALUE, DeepClassifier, ImageSize
 from fewatoms.deep._dsrc_network import DSRCNetwork
 from fewatoms.deep._dsrc_presets import PRESETS, Preset
 from fewatoms.deep._dsrc_readout import choose_readout
@@ -143,6 +143,7 @@ class DSRC(DeepClassifier):
         watch: Watch = lambda *_: None,
     ) -> Transduction:
         """``transduction`` from the parts of an earlier fit, such as a model file holds."""
+        self.check_size(len(training.samples) + len(queries), queries[0].size, head.n_classes)
         preset = self._preset(len(training.samples))
         return transduce(
             queries,
@@ -179,6 +180,14 @@ class DSRC(DeepClassifier):
     def _held_out(self, training: Training) -> HeldOut:
         # The network saw these rows, but not their labels, so it needs no refit.
         return held_out_atoms(self.head_, training, self._rng())
+
+    def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
+        needed = super()._bytes_needed(n_samples, n_features, n_classes)
+        preset = self._preset(n_samples)
+        if preset.recipe and preset.power == 1:
+            return needed
+        whole_batch = 0 if preset.recipe else BYTES_A_TRAINED_VALUE * n_features
+        return needed + n_samples * (whole_batch + 32.0 * n_samples)  # A is dense.
 
     def _sees_colour(self) -> bool:
         return self._base_preset().recipe and not self.grey

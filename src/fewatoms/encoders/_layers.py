@@ -8,6 +8,7 @@ from typing import Literal
 from fewatoms._arrays import Array
 
 Shape = tuple[int, ...]
+_NORM_ARRAYS = ["scale", "shift", "running_mean", "running_variance"]
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,14 @@ class NetworkWeights:
     arrays: dict[str, Array]
 
     def __post_init__(self) -> None:
-        shape = self.input_shape
+        shape, expected = self.input_shape, dict[str, Shape]()
         for position, layer in enumerate(self.layers):
             shape, weight_shape = layer.shapes(shape)
-            if weight_shape and self.arrays[f"{position}.weight"].shape != weight_shape:
-                raise ValueError(f"layer {position} does not fit its weights")
+            names = ["bias"] * ("bias" in layer.then) + _NORM_ARRAYS * ("norm" in layer.then)
+            expected |= {f"{position}.{name}": (layer.width,) for name in names}
+            expected |= {f"{position}.weight": weight_shape} if weight_shape else {}
+        if {name: array.shape for name, array in self.arrays.items()} != expected:
+            raise ValueError("the network's layers do not fit its weights")
 
     @property
     def output_shape(self) -> Shape:

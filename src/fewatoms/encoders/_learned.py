@@ -74,6 +74,10 @@ class NetworkEncoder(PicklesFields):
         return "a learned network" + (f" and {self.detail}" if self.detail_share else "")
 
     def n_features(self, sample_shape: Shape) -> int:
+        *sides, channels = sample_shape
+        planes = channels + bool(sides and self.input.contrast_radius)
+        if (planes, *sides) != self.weights.input_shape:
+            raise ValueError("the network does not fit its input")
         detail = self.detail.n_features(sample_shape) if self.detail and self.detail_share else 0
         return math.prod(self.weights.output_shape) + detail
 

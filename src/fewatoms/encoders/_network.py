@@ -6,9 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fewatoms._threads import after_fork
 from fewatoms.encoders._layers import Layer, NetworkWeights, Shape
 
 _DROPOUT = 0.2
+
+# OpenMP's pool does not survive a fork, and the child would wait for it for ever.
+after_fork(lambda: torch.set_num_threads(1))
 
 
 class Network(nn.Sequential):

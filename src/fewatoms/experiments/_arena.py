@@ -74,7 +74,7 @@ class Arena:
         request, places = self.request, np.arange(len(self.labels))
         used = np.isin(places, np.concatenate([rows for split in splits for rows in split[:3]]))
         if used.mean() < 0.8:  # So that an encoder need not see the rest.
-            request = replace(request, dataset=request.dataset.take(used), reads={})
+            request = request.of(request.dataset.take(used))
             places = np.cumsum(used) - 1
         runs: dict[str, list[Run]] = {}
         for number, entry in enumerate(entries, 1):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fewatoms.data import Dataset, read_labelled, sample_array
+from fewatoms.data import Dataset, read_labelled, reading_past, sample_array
 from fewatoms.errors import InputError
 from fewatoms.experiments._arena import Arena, Entry
 from fewatoms.experiments._protocols import PROTOCOLS, Protocol
@@ -42,6 +42,7 @@ def compare(
     image_shape: tuple[int, ...] | None = None,
     grey: bool = False,
     resume: bool = True,
+    skip_unreadable: bool = False,
     device: str = "auto",
     progress: bool | None = None,
     notify: Notify = lambda message: None,
@@ -75,7 +76,10 @@ def compare(
         dataset, os.fspath(encoder), seed=seed, image_shape=image_shape, image_size=image_size,
         grey=grey, device=device, progress=progress, notify=notify,
     )  # fmt: skip
-    arena = Arena(paper.adapt(request) if paper else request, group_by, resume)
+    request = paper.adapt(request) if paper else request
+    arena = reading_past(
+        dataset, lambda part: Arena(request.of(part), group_by, resume), skip_unreadable, notify
+    )
     if splits:
         return arena.run(entries, read_splits(Path(splits), arena.names))
     if paper:
@@ -155,4 +159,5 @@ def read_whole(
         column("groups"),
         column("subfolders"),
         np.repeat(["train", "test"], [len(first), len(second)]),
+        root=first.root,
     )

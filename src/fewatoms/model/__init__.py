@@ -1,6 +1,7 @@
 """Training, using, saving and loading a whole model."""
 
 from fewatoms.model._advice import assessment
+from fewatoms.model._audit import Audit, Suspect, audit
 from fewatoms.model._estimate import Estimate, listed
 from fewatoms.model._evaluation import Evaluation, wilson_interval
 from fewatoms.model._fit import Entrant, Grouping, Notify
@@ -16,6 +17,7 @@ from fewatoms.model._train import train
 __all__ = [
     "BUILT_IN_ENCODERS",
     "METHODS",
+    "Audit",
     "Entrant",
     "Estimate",
     "Evaluation",
@@ -27,7 +29,9 @@ __all__ = [
     "Prediction",
     "Request",
     "Roster",
+    "Suspect",
     "assessment",
+    "audit",
     "find_method",
     "listed",
     "load",

@@ -9,7 +9,7 @@ from fewatoms.encoders import PixelEncoder
 from fewatoms.errors import InputError
 from fewatoms.model._estimate import listed
 from fewatoms.model._fit import Entrant, Grouping, Notify, fit_model
-from fewatoms.model._inputs import read_like, require_loaded
+from fewatoms.model._inputs import read_like, readable_part, require_loaded
 from fewatoms.model._methods import METHODS
 from fewatoms.model._model import Model
 from fewatoms.model._roster import Roster
@@ -24,6 +24,7 @@ def add(
     sync: bool = False,
     split: str | None = None,
     image_shape: tuple[int, ...] | None = None,
+    skip_unreadable: bool = False,
     device: str = "auto",
     progress: bool | None = None,
     notify: Notify = lambda message: None,
@@ -45,8 +46,12 @@ def add(
         zip(old.fingerprints.tolist(), zip(old_vectors, old.sketches, strict=True), strict=True)
     )
     loaded = model.reader.on(device).load(dataset.samples, progress, known)
-    require_loaded(dataset, loaded.failures)
+    if sync and skip_unreadable and loaded.failures:
+        notify("--sync would remove what it cannot read from the model, so it skips nothing.")
+        require_loaded(dataset, loaded.failures)
+    dataset, loaded = readable_part(dataset, loaded, skip_unreadable, notify)
     roster = Roster.of(dataset, loaded, stated_groups(dataset, model.record.group_by))
+    roster = roster if model.reader.reads_photos else roster.without_sketches()
     vectors = encoder.encode(loaded.samples)
     is_new = ~np.isin(roster.fingerprints, old.fingerprints)
     if sync and is_new.all():

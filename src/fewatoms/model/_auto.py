@@ -20,7 +20,7 @@ def candidates(request: Request) -> list[Method]:
     able, refusals = [], []
     for method in map(METHODS.__getitem__, names):
         try:
-            request.estimator(method, spec).check_size(len(request.dataset))
+            request.estimator(method, spec)
             able.append(method)
         except InputError as error:
             refusals.append(str(error))

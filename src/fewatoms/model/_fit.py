@@ -61,8 +61,8 @@ def fit_model(
     image_shape: tuple[int, ...] | None,
     contest: Contest | None = None,
 ) -> Model:
-    method, estimator = entrant.method, entrant.estimator
-    estimator.fit_loaded(entrant.loaded.samples, grouping.roster.labels, grouping.groups)
+    method, estimator, roster = entrant.method, entrant.estimator, grouping.roster
+    estimator.fit_loaded(entrant.loaded.samples, roster.labels, grouping.groups)
     training, classes = estimator.training_, tuple(estimator.classes_.tolist())
     # The contest was a deep method's one extra fit.
     held_out = contest.held_out if contest and method.is_deep else estimator.held_out_scores()
@@ -82,7 +82,8 @@ def fit_model(
         head=estimator.head_,
         calibration=Calibration.fit(held_out.scores, training.labels[rows], coverage),
         record=TrainingRecord(
-            roster=grouping.roster,
+            # A sketch would give much of a small image away.
+            roster=roster if entrant.reader.reads_photos else roster.without_sketches(),
             group_by=grouping.group_by,
             chosen=estimator.chosen_params(),
             loss_history={stage: tuple(losses) for stage, losses in history.items()},

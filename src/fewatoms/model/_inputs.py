@@ -1,7 +1,7 @@
 """From the arguments of ``Model.predict`` to data sets."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -19,11 +19,13 @@ from fewatoms.data import (
     holds_many,
     read_labelled,
     read_path,
+    reading_past,
     sample_array,
+    text_of,
 )
 from fewatoms.errors import InputError
 from fewatoms.model._prediction import Prediction
-from fewatoms.model._reader import Format
+from fewatoms.model._reader import Format, Loaded
 
 
 def read_inputs(
@@ -47,7 +49,7 @@ def read_inputs(
                 dataset = read_path(Path(path), vectors=vectors, image_shape=image_shape)
                 yield _require_form(dataset.select(split or "all"), form)
             except InputError as error:
-                yield Prediction(str(path), error=str(error))
+                yield Prediction(text_of(path), error=str(error))
 
 
 def read_like(
@@ -89,6 +91,21 @@ def require_loaded(dataset: Dataset, failures: Failures) -> None:
         raise UnreadableSamples(failures, dataset.names.__getitem__)
 
 
+def readable_part(
+    dataset: Dataset, loaded: Loaded, skip: bool, notify: Callable[[str], None]
+) -> tuple[Dataset, Loaded]:
+    """``reading_past``, for samples that are loaded already."""
+    kept = ~np.isin(np.arange(len(dataset)), list(loaded.failures))
+
+    def take(part: Dataset) -> tuple[Dataset, Loaded]:
+        require_loaded(part, loaded.failures if part is dataset else {})
+        return part, Loaded(
+            loaded.samples[kept], {}, loaded.fingerprints[kept], loaded.sketches[kept]
+        )
+
+    return reading_past(dataset, take, skip, notify)
+
+
 def refuse_bad_arrays(dataset: Dataset, failures: Failures) -> None:
     """A bad file is an event to report in its row. A bad array is the caller's mistake."""
     in_memory = {
@@ -114,7 +131,7 @@ def _as_batch(array: Any, form: Format) -> Any:
 
 def _loose_samples(numbered: list[tuple[int, Any]]) -> Dataset:
     names = [
-        str(item) if isinstance(item, str | os.PathLike) else f"input[{index}]"
+        text_of(item) if isinstance(item, str | os.PathLike) else f"input[{index}]"
         for index, item in numbered
     ]
     return Dataset(IN_MEMORY, sample_array([item for _, item in numbered]), np.array(names))

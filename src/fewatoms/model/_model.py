@@ -16,7 +16,7 @@ from fewatoms.model._calibration import Calibration
 from fewatoms.model._estimate import Estimate
 from fewatoms.model._evaluation import Evaluation, compare_labels
 from fewatoms.model._file import write_model
-from fewatoms.model._inputs import read_inputs, read_like, refuse_bad_arrays, require_loaded
+from fewatoms.model._inputs import read_inputs, read_like, readable_part, refuse_bad_arrays
 from fewatoms.model._methods import METHODS
 from fewatoms.model._prediction import Prediction, predictions
 from fewatoms.model._reader import Format, PlainReader, Reader
@@ -151,6 +151,7 @@ class Model:
         transductive: bool = False,
         split: str | None = None,
         image_shape: tuple[int, ...] | None = None,
+        skip_unreadable: bool = False,
         device: str = "cpu",
         progress: bool | None = None,
         notify: Callable[[str], None] = lambda message: None,
@@ -171,7 +172,8 @@ class Model:
                 f"model has {', '.join(self.classes[:3])}. Classes are matched by name."
             )
         [scored] = self._score([dataset], transductive, device, progress)
-        require_loaded(dataset, scored.failures)
+        dataset, scored = readable_part(dataset, scored, skip_unreadable, notify)
+        truth = dataset.require_labels()
         if (seen := self.record.roster.has_seen(scored, truth)).all():
             raise InputError(
                 f"All {len(seen)} samples in {dataset.source} were used for training, or are "

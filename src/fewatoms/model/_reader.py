@@ -28,7 +28,9 @@ Known = Mapping[int, tuple[Floats, Floats]]  # by fingerprint: a sample and its 
 
 _VECTORS = Cache("vectors", max_bytes=2**30, n_folders=256)
 # Raise this with any change to how a photo is decoded or sketched.
-_READING = 1
+_READING = 2
+# Distinct digits or faces lie far closer together than distinct photos, so copies must too.
+_SMALL_IMAGE_STRICTNESS = 2.5
 
 
 class Loaded(NamedTuple):
@@ -37,7 +39,7 @@ class Loaded(NamedTuple):
     samples: Floats
     failures: Failures
     fingerprints: Array
-    sketches: Floats  # with no columns, unless the samples are photos
+    sketches: Floats  # with no columns, for vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,8 @@ class PlainReader:
         )
 
     def identify(self, samples: Floats, failures: Failures) -> Loaded:
-        sketches = np.empty((len(samples), 0), np.float32)
-        if self.reads_photos:
-            sketches = np.stack([sketch(image) for image in samples])
+        sketches = sketch(samples) if samples.ndim == 4 else np.empty((len(samples), 0), np.float32)
+        sketches *= 1 if self.reads_photos else _SMALL_IMAGE_STRICTNESS
         return Loaded(samples, failures, fingerprints(samples), sketches)
 
 
@@ -78,6 +79,7 @@ class PhotoReader:
     format: PhotoFormat
     pretrained: PretrainedEncoder
     keeps_views: bool  # and colour; otherwise a sample is the mean of the views
+    reads_photos = True
 
     @property
     def sample_shape(self) -> tuple[int, ...]:

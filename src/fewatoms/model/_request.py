@@ -65,6 +65,9 @@ class Request:
         some = samples[:: len(samples) // 200 + 1]
         return not self.dataset.holds_vectors and not is_small(typical_shape(some))
 
+    def of(self, dataset: Dataset) -> "Request":
+        return replace(self, dataset=dataset, reads={})
+
     def pretrained_for(self, method: Method | None) -> EncoderSpec | None:
         """The pretrained encoder to use, if any. No method stands for "auto"."""
         asks_for_pretrained = self.encoder not in BUILT_IN_ENCODERS
@@ -154,7 +157,19 @@ class Request:
             if fixed := layout.keys() & params.keys():
                 raise InputError(f"The encoder decides {min(fixed)}. See --views and --grey.")
             params = _PHOTO_PARAMS | params | layout
-        return method.build(params)
+        estimator = method.build(params)
+        estimator.check_size(len(self.dataset), self._least_width(spec), self._n_classes)
+        return estimator
+
+    @cached_property
+    def _n_classes(self) -> int:
+        return len(set(self.dataset.require_labels().tolist()))
+
+    def _least_width(self, spec: EncoderSpec | None) -> int:
+        """What is known of a sample's length before any is read. ``fit`` checks again."""
+        if self.dataset.holds_vectors:
+            return int(self.dataset.samples.shape[1])
+        return 1 if spec or self.image_size is None else int(np.resize(self.image_size, 2).prod())
 
     def _read_photos(self, method: Method, spec: EncoderSpec) -> tuple[Reader, Loaded]:
         pretrained = open_pretrained(spec, self.notify)

@@ -1,6 +1,6 @@
 """What a model remembers about each training sample, apart from its vector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,8 +49,18 @@ class Roster:
     def has_seen(self, loaded: Loaded, labels: Array) -> Bools:
         """Which of these samples are training samples, or copies of them."""
         seen = np.isin(loaded.fingerprints, self.fingerprints)
-        seen[near_copies(loaded.sketches, labels, self.sketches, self.labels)[:, 0]] = True
+        new, known = near_copies(self.sketches, self.labels, (loaded.sketches, labels)).T
+        # Under another label, a slight difference may be the very defect that is to be found.
+        seen[new[labels[new] == self.labels[known]]] = True
         return seen
+
+    def copies(self) -> Ints:
+        """(n_pairs, 2): samples that are the same, or the same but for size or compression."""
+        exact = links_between_equals(self.fingerprints)
+        return np.concatenate([exact, near_copies(self.sketches, self.labels)])
+
+    def without_sketches(self) -> "Roster":
+        return replace(self, sketches=self.sketches[:, :0])
 
     def groups(self, infer: bool, scenes: Floats | None) -> tuple[Ints, tuple[str, ...]]:
         """Each sample's group, and the classes whose photos seem to be all of one sitting.
@@ -61,8 +71,7 @@ class Roster:
         groups = linked_groups(
             len(self.labels),
             links_between_equals(self.stated_groups, stated),
-            links_between_equals(self.fingerprints),
-            near_copies(self.sketches, self.labels, self.sketches, self.labels),
+            self.copies(),
         )
         if not infer or len(stated) == len(groups):
             return groups, ()

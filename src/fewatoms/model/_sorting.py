@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from fewatoms._atomic import check_writable
-from fewatoms.data import UNFAMILIAR_FOLDER, UNSURE_FOLDER, Dataset
+from fewatoms.data import UNFAMILIAR_FOLDER, UNSURE_FOLDER, Dataset, path_of
 from fewatoms.errors import InputError
 from fewatoms.model._prediction import Prediction
 
@@ -26,7 +26,7 @@ def without_sorted(dataset: Dataset, folder: Path) -> Dataset:
     root, target = Path(dataset.source), folder.resolve()
     if not (root.is_dir() and root.resolve() in target.parents):
         return dataset
-    is_copy = np.array([Path(name).resolve().is_relative_to(target) for name in dataset.names])
+    is_copy = np.array([path_of(name).resolve().is_relative_to(target) for name in dataset.names])
     return dataset if is_copy.all() else dataset.take(~is_copy)
 
 
@@ -41,23 +41,23 @@ def prepare_sorting(folder: Path, datasets: Sequence[Dataset], classes: Sequence
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
     check_writable(folder / ".fewatoms")
     for name in (*map(_as_folder_name, classes), UNSURE_FOLDER, UNFAMILIAR_FOLDER):
-        if (folder / name).is_file():
+        if (folder / path_of(name)).is_file():
             raise InputError(f"{folder / name} is a file, where a folder must go. Rename it.")
 
 
 def copy_into_folders(results: Sequence[Prediction], folder: Path) -> str:
     """Says what it did. A photo that is anywhere in the folder stays where the user put it."""
     classified = [result for result in results if result.label is not None]
-    inputs = {Path(result.input).resolve() for result in classified}
+    inputs = {path_of(result.input).resolve() for result in classified}
     present = defaultdict(list)
     for path in folder.rglob("*"):
         if path.is_file() and path.resolve() not in inputs:
             present[path.stat().st_size].append(path)
     copied: Counter[str] = Counter()
     for result in classified:
-        source, name = Path(result.input), _folder_name(result)
+        source, name = path_of(result.input), _folder_name(result)
         is_present = any(_same(source, other) for other in present[source.stat().st_size])
-        copied[name] += not is_present and _copy_under_a_free_name(source, folder / name)
+        copied[name] += not is_present and _copy_under_a_free_name(source, folder / path_of(name))
     skipped = len(classified) - copied.total()
     return (
         f"Copied {copied.total()} into {folder}: {copied[UNSURE_FOLDER]} to {UNSURE_FOLDER} and "

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fewatoms.data import read_labelled, required_groups
+from fewatoms._arrays import Array
+from fewatoms.data import Dataset, read_labelled, reading_past, required_groups
 from fewatoms.errors import InputError
 from fewatoms.model._auto import candidates, hold_contest
 from fewatoms.model._calibration import DEFAULT_COVERAGE
-from fewatoms.model._fit import Grouping, Notify, fit_model
+from fewatoms.model._fit import Entrant, Grouping, Notify, fit_model
 from fewatoms.model._methods import find_method
 from fewatoms.model._model import Model
 from fewatoms.model._request import Request
@@ -38,15 +39,16 @@ def train(
     mirror: bool = True,
     contrast: bool = False,
     grey: bool = False,
+    skip_unreadable: bool = False,
     device: str = "auto",
     progress: bool | None = None,
     notify: Notify = lambda message: None,
 ) -> Model:
     """Train a model. The options are those of ``fewatoms train``, with ``params`` for ``--set``.
 
-    ``data`` is a folder with a subfolder for each class, an ``.npz`` or a ``.mat``; or images or
-    vectors in memory, with their ``labels`` and perhaps ``groups``. ``notify`` is given each
-    notice that the command would print.
+    ``data`` is a folder with a subfolder for each class, a table, an ``.npz`` or a ``.mat``; or
+    images or vectors in memory, with their ``labels`` and perhaps ``groups``. ``notify`` is given
+    each notice that the command would print.
     """
     if not isinstance(coverage, Real) or not 0 < coverage < 1:
         raise InputError(f"The coverage is a share between 0 and 1, such as 0.9, not {coverage!r}.")
@@ -62,19 +64,20 @@ def train(
         image_shape = dataset.samples.shape[1:]
         dataset = replace(dataset, samples=dataset.samples.reshape(len(dataset), -1))
     notify(f"Read {dataset.describe()}.")
-    if len(set(dataset.require_labels())) < 2:
-        raise InputError(f"{dataset.source} has only one class. Training needs at least two.")
-    stated = required_groups(dataset, group_by)
-
     request = Request(
         dataset, os.fspath(encoder), params=params, seed=seed, image_shape=image_shape,
         image_size=image_size, views=views, mirror=mirror, contrast=contrast, grey=grey,
         device=device, progress=progress, notify=notify,
     )  # fmt: skip
     methods = candidates(request) if method == "auto" else [find_method(method)]
-    for each in methods:
-        request.estimator(each, request.pretrained_for(each)).check_size(len(dataset))
-    entrants = request.with_learned_encoder(list(map(request.enter, methods)), slice(None))
+
+    def read(part: Dataset) -> tuple[Dataset, Array, list[Entrant]]:
+        if len(set(part.require_labels())) < 2:
+            raise InputError(f"{part.source} has only one class. Training needs at least two.")
+        return part, required_groups(part, group_by), list(map(request.of(part).enter, methods))
+
+    dataset, stated, entrants = reading_past(dataset, read, skip_unreadable, notify)
+    entrants = request.with_learned_encoder(entrants, slice(None))
     first = entrants[0]
     roster = Roster.of(dataset, first.loaded, stated)
     grouping = Grouping.of(roster, group_by, first.reader, first.loaded.samples)

@@ -30,6 +30,10 @@ class Kernel:
     gamma: float
     colour_weight: float
 
+    def __post_init__(self) -> None:
+        if min(self.n_views, self.width, self.variance, self.gamma) <= 0 or self.colour_weight < 0:
+            raise ValueError("the kernel's settings must be positive")
+
     @classmethod
     def of(cls, views: Floats, n_views: int, gamma: float, colour_weight: float) -> "Kernel":
         """Scaled to the training ``views``, one a row."""

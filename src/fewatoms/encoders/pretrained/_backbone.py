@@ -5,6 +5,7 @@ from typing import Any
 
 import timm
 import torch
+from huggingface_hub import try_to_load_from_cache
 from timm.layers.attention import Attention
 from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
@@ -67,6 +68,14 @@ def _class_token_through(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
     return token + block.ls2(block.mlp(block.norm2(token))), attention.mean(dim=(1, 2))
 
 
+def _downloaded(name: str) -> dict[str, str] | None:
+    """Weights that are here already. timm would otherwise ask the hub about them at every use."""
+    config = timm.get_pretrained_cfg(name)
+    repository = config and config.hf_hub_id
+    path = repository and try_to_load_from_cache(repository, "model.safetensors")
+    return {"file": path} if isinstance(path, str) else None
+
+
 def _load(spec: EncoderSpec) -> tuple[Any, int]:
     if spec.folder:
         name = f"local-dir:{spec.folder}"
@@ -83,7 +92,9 @@ def _load(spec: EncoderSpec) -> tuple[Any, int]:
             "config.json and model.safetensors into a folder and give that as --encoder."
         )
     try:
-        network: Any = timm.create_model(name, pretrained=True, num_classes=0)
+        network: Any = timm.create_model(
+            name, pretrained=True, num_classes=0, pretrained_cfg_overlay=_downloaded(name)
+        )
     except Exception as error:  # From the hub's client, the weights' readers or timm.
         cause = str(error).partition("\n")[0].rstrip(".")
         raise InputError(

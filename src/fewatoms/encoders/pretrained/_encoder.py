@@ -3,7 +3,6 @@
 import ctypes
 import hashlib
 import sys
-import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,11 +10,12 @@ import numpy as np
 
 from fewatoms._arrays import Floats
 from fewatoms._cache import PicklesFields
+from fewatoms._threads import ForkSafeLock
 from fewatoms.encoders.pretrained._runtime import Run, check_self_contained, runner
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, EncoderSpec
 from fewatoms.errors import InputError
 
-_starting = threading.Lock()
+_starting = ForkSafeLock()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

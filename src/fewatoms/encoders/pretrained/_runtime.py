@@ -8,9 +8,10 @@ from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 from fewatoms._arrays import Floats
+from fewatoms.errors import InputError
 
-# Read when the library loads. It would otherwise report to its makers.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Read when the libraries load. Each would otherwise report to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 INPUT = "image"
 Run = Callable[[Floats], Floats]
@@ -28,7 +29,10 @@ def runner(graph: bytes) -> Run:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan for every size of photo.
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    try:
+        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # Its types share no other base.
+        raise InputError(f"the model's encoder is damaged ({error})") from error
     return lambda image: session.run(None, {INPUT: image})[0]
 
 
@@ -40,6 +44,8 @@ def check_self_contained(graph: bytes) -> None:
             raise ValueError("its encoder refers to another file")
         if kind == "NodeProto" and part.domain:
             raise ValueError("its encoder uses operators outside the ONNX standard")
+        if kind == "NodeProto" and part.op_type in ("Loop", "Scan"):
+            raise ValueError("its encoder has a loop")
 
 
 @cache

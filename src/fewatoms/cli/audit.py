@@ -1,0 +1,61 @@
+"""fewatoms audit"""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from fewatoms.cli import _options as options
+from fewatoms.cli._output import notice, print_table
+
+if TYPE_CHECKING:
+    from fewatoms.model import Audit
+
+_SHOWN = 20
+
+
+def audit(
+    data: options.DataPath,
+    as_json: options.Json = False,
+    encoder: options.EncoderName = "auto",
+    group_by: options.GroupBy = "auto",
+    image_shape: options.ImageShape = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Find copies, and labels that are probably wrong. It changes nothing."""
+    from fewatoms.model import audit as audit_data
+
+    result = audit_data(
+        data,
+        encoder=encoder,
+        group_by=group_by,
+        image_shape=options.parse_image_shape(image_shape),
+        device=device,
+        progress=True,
+        notify=notice,
+    )
+    print(json.dumps(result.to_dict())) if as_json else _print(result)
+
+
+def _print(result: "Audit") -> None:
+    harmless = [own for own in result.duplicates if own not in result.conflicts + result.leaks]
+    sections: dict[str, Sequence[Sequence[str]]] = {
+        "Unreadable files": list(result.unreadable.items()),
+        "Copies under different labels": [[" = ".join(own)] for own in result.conflicts],
+        "Copies on both sides of the split": [[" = ".join(own)] for own in result.leaks],
+        "Other copies": [[" = ".join(own)] for own in harmless],
+        "Suspect labels, worst first": [
+            (
+                f"{each.label} ({each.label_probability:.0%})",
+                f"looks like {each.suggested} ({each.suggested_probability:.0%})",
+                each.input,
+            )
+            for each in result.suspect_labels
+        ],
+    }
+    for title, rows in sections.items():
+        print(f"{title}: {len(rows) or 'none'}")
+        if rows:
+            print_table([("", *row) for row in rows[:_SHOWN]])
+        if len(rows) > _SHOWN:
+            print(f"  and {len(rows) - _SHOWN} more, which --json lists")

@@ -1,0 +1,85 @@
+"""A model's tree of dataclasses as JSON, each tagged with its ``kind``, and back.
+
+Rebuilding makes only the kinds that the caller lists, so a file can name no code.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import numpy as np
+
+from fewatoms._arrays import Array, Floats, Ints
+from fewatoms.scoring import Head
+
+GRAPH = "encoder.onnx"
+Stored = dict[str, Any]  # arrays by their place in the manifest, and the graph
+
+_ARRAY_KINDS: dict[Any, str] = {Floats: "f", Ints: "iu", Array: "biufU"}
+
+
+def flatten(value: Any, place: str, arrays: Stored) -> Any:
+    if isinstance(value, bytes):
+        arrays[GRAPH] = value
+        return {"kind": "graph"}
+    if isinstance(value, np.ndarray) and value.dtype.kind == "U":
+        return {"kind": "text", "values": value.tolist()}
+    if isinstance(value, np.ndarray):
+        arrays[place] = np.ascontiguousarray(value)  # safetensors scrambles any other order.
+        return {"kind": "array", "name": place}
+    if is_dataclass(value):
+        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"kind": type(value).__name__, **flatten(parts, place, arrays)}
+    if isinstance(value, dict):
+        return {key: flatten(item, f"{place}/{key}", arrays) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [flatten(item, f"{place}/{index}", arrays) for index, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def rebuild(value: Any, place: str, arrays: Stored, kinds: Mapping[str, type]) -> Any:
+    if isinstance(value, list):
+        return tuple(rebuild(item, f"{place}/{i}", arrays, kinds) for i, item in enumerate(value))
+    if not isinstance(value, dict):
+        return value
+    if value.get("kind") == "graph":
+        return arrays[GRAPH]
+    if value.get("kind") == "text":
+        return np.array(value["values"], dtype=str).reshape(len(value["values"]))
+    if value.get("kind") == "array":
+        if value["name"] != place or not np.isfinite(arrays[place]).all():
+            raise ValueError(f"{place} is another array, or is not finite")
+        return arrays[place]
+    parts = {
+        key: rebuild(item, f"{place}/{key}", arrays, kinds)
+        for key, item in value.items()
+        if key != "kind"
+    }
+    if "kind" not in value:
+        return parts
+    for field in fields(kind := kinds[value["kind"]]):
+        if field.name in parts and not _is_of_type(parts[field.name], field.type):
+            raise ValueError(f"{place}/{field.name} is of the wrong type")
+    return kind(**parts)
+
+
+def _is_of_type(value: Any, hint: Any) -> bool:
+    origin, inner = get_origin(hint), get_args(hint)
+    if hint in _ARRAY_KINDS:
+        return isinstance(value, np.ndarray) and value.dtype.kind in _ARRAY_KINDS[hint]
+    if origin in (Union, UnionType):
+        return any(_is_of_type(value, option) for option in inner)
+    if origin is Literal:
+        return isinstance(value, str) and value in inner
+    if origin is dict:
+        return isinstance(value, dict) and all(_is_of_type(v, inner[1]) for v in value.values())
+    if origin is tuple and isinstance(value, tuple):
+        inner = inner[:1] * len(value) if inner[-1] is ... else inner
+        return len(inner) == len(value) and all(map(_is_of_type, value, inner))
+    if hint is float:
+        return isinstance(value, int | float) and math.isfinite(value)
+    if hint is Head:
+        return hasattr(value, "scores")
+    return hint is Any or isinstance(value, origin or hint)

@@ -1,0 +1,52 @@
+"""Saves a small model of each family that the current format lacks, with what it predicts.
+
+Run it as ``pytest tests/model/saved/write.py``. A saved model is never replaced.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+import fewatoms
+from fewatoms.model._file import FORMAT_VERSION
+
+PLAIN = "src robust-src bsrc ksrc kcrc crc nrc lc-ksvd2 fddl dpl svm-ddpl ddl"
+FAMILIES = {
+    **{method: {"method": method} for method in PLAIN.split()},
+    "fddl-local": {"method": "fddl", "params": {"rule": "local"}},
+    "contrast": {"method": "procrc", "contrast": True},
+    "autoencoder": {"method": "src", "encoder": "autoencoder"},
+    "dsrc": {"method": "dsrc", "params": {"pretrain_epochs": 20, "detail_share": 0.3}},
+    "dsrc-supervised": {"method": "dsrc-supervised", "params": {"epochs": 20, "augmentation": 1}},
+    "dsdl": {"method": "dsdl", "params": {"pretrain_epochs": 10, "joint_epochs": 20}},
+    "16-bit": {"method": "dpl"},
+    "vectors": {"method": "kcrc"},
+    "photos": {},
+}
+
+
+def test_write(stripes, photo, tiny_network, rng):
+    (folder := Path(__file__).parent / str(FORMAT_VERSION)).mkdir(exist_ok=True)
+    queries, probabilities = (
+        dict(np.load(path)) if (path := folder / name).exists() else {}
+        for name in ("queries.npz", "probabilities.npz")
+    )
+    images, labels = stripes([6, 6, 6], (8, 10, 3))
+    special = {
+        "16-bit": images[..., 0].astype(np.uint16) * 16,
+        "vectors": images[..., 0].reshape(18, -1),
+        "photos": np.stack([photo(label, rng, (48, 36)) for label in labels]),
+    }
+    for name in FAMILIES.keys() - queries.keys():
+        samples = special.get(name, images)
+        options = {"encoder": tiny_network} if name == "photos" else FAMILIES[name]
+        options |= {"image_size": (8, 10)} if samples is images else {}
+        model = fewatoms.train(samples[4:], labels[4:], **options)
+        model.save(folder / f"{name}.fewatoms")
+        queries[name] = samples[:4]
+        probabilities[name] = [
+            [*each.probabilities.values()] for each in model.predict(samples[:4])
+        ]
+        assert fewatoms.load(folder / f"{name}.fewatoms").classes == model.classes
+    np.savez_compressed(folder / "queries.npz", **queries)
+    np.savez_compressed(folder / "probabilities.npz", **probabilities)
