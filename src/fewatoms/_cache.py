@@ -9,6 +9,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+_SMALL_ENTRY = 0.005  # of a folder's room
+
 
 class PicklesFields:
     """For a dataclass whose cached properties are large, or cannot be pickled."""
@@ -47,7 +49,11 @@ class Cache:
                 scratch.replace(path)
             finally:
                 scratch.unlink(missing_ok=True)
-            self._prune(path.parent)
+            # Scanning takes longer than writing, and a few small entries too many do no harm.
+            if len(value) > _SMALL_ENTRY * self.max_bytes / self.n_folders or path.name.endswith(
+                "0"
+            ):
+                self._prune(path.parent)
 
     def _path(self, key: bytes) -> Path:
         from platformdirs import user_cache_dir

@@ -7,9 +7,12 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def track(items: Iterable[Item], total: int, description: str, show: bool | None) -> Iterator[Item]:
+def track(
+    items: Iterable[Item], total: int | None, description: str, show: bool | None
+) -> Iterator[Item]:
     """Yield ``items``. With ``show=None``, progress appears on a terminal or in a notebook only."""
-    if show is False:
+    could_be_seen = sys.stderr is not None and (sys.stderr.isatty() or "IPython" in sys.modules)
+    if show is False or (show is None and not could_be_seen):
         yield from items
         return
     from rich.console import Console

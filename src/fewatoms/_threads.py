@@ -87,6 +87,8 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
 
     The caller works too, so it never waits for a busy pool, and calls can nest.
     """
+    if len(items) == 1 and _limiting.lock.locked():
+        return [work(items[0])]
     results: list[Any] = [None] * len(items)
     waiting = deque(enumerate(items))
 

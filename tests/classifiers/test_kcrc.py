@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 
@@ -99,3 +101,30 @@ def test_a_class_of_one_is_not_swamped_by_a_large_neighbour(rng):
 def test_refusals(rng):
     with pytest.raises(InputError, match="are not 5 views"):
         KernelCRC(n_views=5).fit(*photo_like(rng))
+
+
+def test_a_bounded_dictionary_is_ridge_regression_on_nystroem_features(rng):
+    (X, y), (new, _) = photo_like(rng, 60), photo_like(rng)
+    fitted = KernelCRC(0.1, gamma=1.0, n_views=2, colour_features=4, max_atoms=45).fit(X, y)
+    head = fitted.head_
+    assert 35 <= len(head.basis) <= 50
+    lift = Nystroem(gamma=0.5, n_components=len(head.basis)).fit(head.basis).transform
+    ridge = Ridge(0.1, fit_intercept=False).fit(lift(head.atoms), np.eye(3)[y.repeat(2)])
+    votes = ridge.predict(lift(points := head.kernel.points(new))).reshape(-1, 2, 3).mean(axis=1)
+    nearest = rbf_kernel(points, head.basis, 0.5).max(axis=1).reshape(-1, 2).mean(1, keepdims=True)
+    assert_allclose(fitted.class_scores(new), (votes + nearest) / 2 - 1, atol=1e-4)
+    assert_allclose(fitted.codes(new) @ np.eye(3)[y], votes, atol=1e-4)
+
+
+def test_a_bounded_dictionary_does_not_flatter_held_out_rows(rng):
+    X, y = rng.normal(size=(1500, 60)), np.arange(1500) % 5
+    fitted = KernelCRC(0.01, gamma=1.0, max_atoms=600).fit(X, y)
+    for (rows, scores), count in ((fitted.held_out_scores(), 150), (fitted.leave_one_out(), 1500)):
+        assert len(rows) == count
+        assert np.mean(scores.argmax(axis=1) == y[rows]) < 0.3 < 0.6 < fitted.score(X, y)
+
+
+def test_a_bounded_dictionary_survives_repeated_rows_and_a_class_of_one(rng):
+    X, y = np.tile(np.eye(4)[[0, 1, 2]], (50, 1)), np.arange(150) % 3
+    fitted = KernelCRC(max_atoms=20).fit(np.vstack([X, [0, 0, 0, 1]]), [*y, 3])
+    assert fitted.predict(np.eye(4)).tolist() == [0, 1, 2, 3]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from fewatoms.cli._prediction_formats import OutputFormat, write_predictions
+from fewatoms.cli._prediction_formats import OutputFormat, PredictionWriter
 from fewatoms.model import METHODS, Prediction
 
 
@@ -181,7 +181,7 @@ def test_a_doubtful_result_looks_different_from_a_sure_one(capsys):
     sure = Prediction("a", "morel", 0.99, plausible=["morel"])
     others = [{"confidence": 0.6}, {"plausible": ["morel", "cep"]}, {"unfamiliar": True}]
     results = [sure, *(replace(sure, **change) for change in others)]
-    write_predictions(results, OutputFormat.TABLE, sys.stdout)
+    PredictionWriter(OutputFormat.TABLE, sys.stdout).write(results)
     assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[1:]] == [
         "a morel 99%",
         "a morel ? 60% unsure",

@@ -7,7 +7,7 @@ from torch.overrides import TorchFunctionMode
 
 from fewatoms import DSDL, DSRC, SupervisedDSRC
 from fewatoms.deep import _trainer
-from fewatoms.encoders import _device
+from fewatoms.encoders import _learned
 
 
 class PretendAccelerator(TorchFunctionMode):
@@ -47,7 +47,7 @@ class PretendAccelerator(TorchFunctionMode):
     ids=repr,
 )
 def test_every_tensor_follows_the_device(estimator, as_vectors, stripes, monkeypatch):
-    for module in (_trainer, _device):
+    for module in (_trainer, _learned):
         monkeypatch.setattr(module, "find_device", lambda name: torch.device("meta"))
     adam = torch.optim.Adam
     monkeypatch.setattr(torch.optim, "Adam", lambda parameters, fused: adam(parameters))

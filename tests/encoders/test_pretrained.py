@@ -17,7 +17,9 @@ def test_resizing_is_pillows(box, rng):
     plane = rng.random((150, 200), np.float32)
     expected = Image.fromarray(plane).resize((48, 48), Image.Resampling.BICUBIC, box)
     corner, end = torch.tensor(box, dtype=torch.float32).view(2, 2).flip(1)
-    found = _network._resample(torch.from_numpy(plane)[None], corner, end - corner, 48)
+    found = _network._resample(
+        torch.from_numpy(plane)[None], torch.tensor(plane.shape), corner, end - corner, 48
+    )
     assert_allclose(found[0], np.asarray(expected), atol=1e-4)
 
 
@@ -77,8 +79,11 @@ def test_int8_keeps_a_layer_with_outliers_in_float(tiny_network):
 
 def test_the_gpus_path_agrees_with_the_cpus(tiny_network, photo, rng):
     encoder = open_pretrained(spec := EncoderSpec(str(tiny_network)), print)
-    moved, image = encoder.in_pytorch(spec, "cpu"), np.asarray(photo(0, rng), np.float32) / 255
-    assert_allclose(moved.run(image), encoder.run(image), atol=0.02)
+    moved, sizes = encoder.in_pytorch(spec, "cpu"), [(120, 90), (300, 40), (70, 200), (256, 256)]
+    images = [np.asarray(photo(0, rng, size), np.float32) / 255 for size in sizes]
+    together, network = moved.run_batch(images), _network.PhotoNetwork(spec)
+    assert_allclose(together, [network(torch.from_numpy(image)) for image in images], atol=1e-4)
+    assert_allclose(together, list(map(encoder.run, images)), atol=0.02)
     assert moved.identity != encoder.identity
 
 

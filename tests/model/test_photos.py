@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 import fewatoms
 from fewatoms import InputError
 from fewatoms.data import PhotoFormat
+from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
 from fewatoms.model import METHODS
 
 
@@ -192,3 +193,15 @@ def test_dinov2_on_real_photos(real_data):
     assert str(model.reader.pretrained) == "dinov2-small (2 views at 224 px, int8)"
     assert model.evaluate(new, [path.parent.name for path in new]).accuracy > 0.88
     assert all(r.unfamiliar for r in model.predict(real_data / "grocery/train/Kiwi"))
+
+
+def test_an_accelerators_batches_give_each_photo_its_own_result(
+    model, make_photos, tiny_network, monkeypatch
+):
+    new = make_photos("new", per_class=30, seed=5)
+    (new / "b/bad.jpg").touch()
+    expected, spec = model.predict(new), EncoderSpec(str(tiny_network))
+    monkeypatch.setattr(PretrainedEncoder, "on", lambda self, *_: self.in_pytorch(spec, "cpu"))
+    found = model.predict(new, device="cuda")
+    assert [each.label for each in found] == [each.label for each in expected]
+    assert_allclose(*([each.familiarity for each in own] for own in (found, expected)), atol=0.02)

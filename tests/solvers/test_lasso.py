@@ -1,4 +1,5 @@
 import multiprocessing
+import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -199,3 +200,68 @@ def test_float32_raw_pixels_reach_the_float64_objective(digits, alpha):
 def test_gram_form_refuses_an_alpha_that_float32_cannot_resolve():
     with pytest.raises(InputError, match="in float64"):
         lasso_gram(np.eye(3, dtype="f4"), np.ones((1, 3), "f4"), 1e-7)
+
+
+@pytest.fixture
+def without_gram(monkeypatch):
+    monkeypatch.setattr("fewatoms.solvers._dictionary.MAX_GRAM_BYTES", 0)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("kept_capacity", [0, 512])
+def test_shortlists_are_optimal_on_degenerate_dictionaries(
+    awkward_problems, without_gram, monkeypatch, dtype, kept_capacity
+):
+    for module in ("_lasso", "_screening"):
+        monkeypatch.setattr(f"fewatoms.solvers.{module}.SHORTLIST", 8)
+    monkeypatch.setattr("fewatoms.solvers._screening._MAX_KEPT_CAPACITY", kept_capacity)
+    for seed, (rng, X, D) in enumerate(awkward_problems(12, dtype)):
+        alpha, positive = np.abs(X @ D.T).max() * 10 ** rng.uniform(-4, 0), seed % 3 == 0
+        codes = lasso(X, D, alpha, positive=positive).codes
+        assert_optimal(X, D, codes, alpha, positive, tol=1e-8 if dtype == np.float64 else 1e-5)
+
+
+def test_a_large_dictionary_needs_no_gram_matrix(rng, without_gram):
+    D, groups = unit(rng.normal(size=(20_000, 200))), np.arange(20_000) // 2
+    tracemalloc.start()
+    codes = lasso(D[:10], D, 0.02, exclude=(groups[:10], groups)).codes
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < D.nbytes
+    assert codes[[0]].nnz > 128  # The workspace has to grow.
+    assert not codes[[0, 1], [1, 0]].any()
+    assert_optimal(D[:2], D[2:], codes[:2, 2:], 0.02)
+
+
+@pytest.fixture
+def in_pytorch(monkeypatch):
+    """A GPU's code, on the CPU."""
+    import torch
+
+    monkeypatch.setattr(
+        "fewatoms.solvers._dictionary.find_accelerator", lambda _: torch.device("cpu")
+    )
+    return lambda D: Dictionary(D, "cuda")
+
+
+@pytest.mark.parametrize("positive", [False, True])
+def test_the_batched_solver_reaches_the_exact_objective_by_itself(digits, positive):
+    import torch
+
+    from fewatoms.solvers._batched_lasso import batched_lasso
+
+    D, groups = unit(digits[2].reshape(300, -1)).astype("f4"), [np.arange(60), np.arange(300)]
+    ours = batched_lasso(D[:60], torch.tensor(D), 0.02, positive, groups)
+    exact = lasso(D[:60], D, 0.02, positive=positive, exclude=groups)
+    assert ours.converged.all()
+    costs = [((D[:60] - a @ D) ** 2).sum(1) / 2 + 0.02 * abs(a).sum(1) for a, *_ in (ours, exact)]
+    assert_allclose(*costs, rtol=1e-4)
+
+
+def test_what_the_batched_solver_leaves_is_solved_exactly(awkward_problems, in_pytorch):
+    for rng, X, D in awkward_problems(2, np.float32):
+        alpha = np.abs(X @ D.T).max() * 10 ** rng.uniform(-3, 0)
+        codes = lasso(X, in_pytorch(D), alpha).codes
+        gradient, codes = (X - codes @ D.astype(float)) @ D.T, codes.toarray()
+        assert np.abs(gradient - alpha * np.sign(codes))[codes != 0].max(initial=0) < 0.01 * alpha
+        assert np.abs(gradient).max() < 1.01 * alpha

@@ -115,8 +115,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def class_scores(self, X: Any) -> Floats:
         """(n_samples, n_classes), in the order of ``classes_``. Higher is better."""
-        check_is_fitted(self, "head_")
-        return self.score_loaded(self._read(X))
+        return self.score_loaded(self._read_new(X))
 
     def score_loaded(self, samples: Floats) -> Floats:
         return self.head_.scores(self._encode(samples))
@@ -166,14 +165,23 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return np.random.default_rng(self.seed_)
 
     def _vectors(self, X: Any) -> Floats:
-        check_is_fitted(self, "head_")
-        return self._encode(self._read(X))
+        return self._encode(self._read_new(X))
+
+    def _read_new(self, X: Any) -> Floats:
+        if not hasattr(self, "head_"):
+            check_is_fitted(self, "head_")
+        return self._read(X)
 
     def _read_training(self, X: Any, y: ArrayLike) -> tuple[Floats, Array]:
         samples, targets = validate_data(self, X, y, dtype=_FLOATS, copy=True)
         return samples, targets
 
     def _read(self, X: Any) -> Floats:
+        # scikit-learn's checks take longer than a query does, and have nothing to say of this.
+        is_plain = type(X) is np.ndarray and X.dtype in _FLOATS and len(X.shape) == 2 and len(X)
+        is_plain = is_plain and X.shape[1] == self.n_features_in_ and np.isfinite(X).all()
+        if is_plain and not hasattr(self, "feature_names_in_"):
+            return np.asarray(X)
         samples: Floats = validate_data(self, X, dtype=_FLOATS, reset=False)
         return samples
 

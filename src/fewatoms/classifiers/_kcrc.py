@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fewatoms._arrays import Array, Floats, Ints
+from fewatoms._arrays import Array, Bools, Floats, Ints
 from fewatoms._params import (
     COUNT,
     COUNT_OR_ZERO,
@@ -19,9 +19,11 @@ from fewatoms._params import (
 from fewatoms.classifiers._base import Classifier
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import CALIBRATION_ROWS, sample_rows
-from fewatoms.data import testable_rows
+from fewatoms.data import hold_out, testable_rows
+from fewatoms.dictionaries import summary_atoms
 from fewatoms.errors import InputError
 from fewatoms.scoring import (
+    BoundedSystem,
     Kernel,
     KernelHead,
     KernelRule,
@@ -32,6 +34,8 @@ from fewatoms.scoring import (
 )
 
 _TUNING_ATOMS = 2400
+_SCALE_ROWS = 8000
+_MAX_HELD_SHARE, _FOLDS = 0.1, 4
 _CAUTION = 2.0  # On a few dozen photos, the lowest loss is mostly luck.
 # Each setting's ordered values, and the one to start from.
 _PATHS = {
@@ -62,6 +66,8 @@ class KernelCRC(Classifier):
             atom, and a query's are averaged.
         colour_features: This many last columns are a colour histogram that the views share.
         colour_weight: κ is multiplied by exp(colour_weight·(cos of the histograms − 1)).
+        max_atoms: With more atoms than this, the vote works through as many learned ones, so that
+            time and memory grow linearly with the rows.
         random_state: Picks the rows that tuning and calibration use, if there are thousands.
     """
 
@@ -71,6 +77,7 @@ class KernelCRC(Classifier):
         "gamma": POSITIVE.otherwise("auto"),
         "rule": one_of("vote", "residual"),
         "n_views": COUNT,
+        "max_atoms": COUNT,
         "colour_features": COUNT_OR_ZERO,
         "colour_weight": NON_NEGATIVE.otherwise("auto"),
     }
@@ -84,6 +91,7 @@ class KernelCRC(Classifier):
         n_views: int = 1,
         colour_features: int = 0,
         colour_weight: float | Auto = "auto",
+        max_atoms: int = 6000,
         random_state: RandomState = 0,
     ) -> None:
         self.alpha = alpha
@@ -92,21 +100,23 @@ class KernelCRC(Classifier):
         self.n_views = n_views
         self.colour_features = colour_features
         self.colour_weight = colour_weight
+        self.max_atoms = max_atoms
         self.random_state = random_state
 
     def codes(self, X: Any) -> Floats:
         """(n_samples, n_training_rows): each training row's weight. A class's sum is its vote."""
         vectors = self._vectors(X)
-        codes = self.head_.system.codes(self.head_.kernel.points(vectors))
-        if self.rule == "vote":
-            codes *= self.head_.system.membership.sum(axis=1)
-        by_row = codes.reshape(len(codes), -1, self.n_views).sum(axis=2)
-        return mean_over_views(by_row, self.n_views)
+        return self.head_.codes(vectors, np.arange(len(self.head_.samples)))
 
     def leave_one_out(self) -> HeldOut:
         """``held_out_scores`` for every row that can be held out, however many there are."""
-        rows = testable_rows(self.training_.labels, self.training_.groups)
-        return HeldOut(rows, self._leave_out(self.head_.system, self.training_, rows))
+        training, head = self.training_, self.head_
+        if head.basis is None:
+            rows = testable_rows(training.labels, training.groups)
+            return HeldOut(rows, self._leave_out(head.system, training, rows))
+        folds = (training.groups % _FOLDS == fold for fold in range(_FOLDS))
+        found = [self._bounded(training, head.kernel, head.alpha, held)[1] for held in folds]
+        return HeldOut(*map(np.concatenate, zip(*found, strict=True)))
 
     def transduce(self, X: Any) -> Array:
         """The queries' labels, after self-training on them. Each depends on the whole batch."""
@@ -117,7 +127,11 @@ class KernelCRC(Classifier):
         return self_trained_scores(self.head_, samples, scores, np.ones(len(samples), bool))
 
     def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
-        return 16.0 * ((n_samples * self.n_views) ** 2 + 2 * n_samples * n_features)
+        side = self.max_atoms if self._is_bounded(n_samples) else n_samples * self.n_views
+        return 16.0 * (side**2 + n_samples * n_features)
+
+    def _is_bounded(self, n_samples: int) -> bool:
+        return self.rule == "vote" and n_samples * self.n_views > self.max_atoms
 
     def _fit(self, training: Training) -> KernelHead:
         width, spare = divmod(training.samples.shape[1] - self.colour_features, self.n_views)
@@ -126,24 +140,40 @@ class KernelCRC(Classifier):
                 f"Rows of {training.samples.shape[1]} features are not {self.n_views} views and "
                 f"{self.colour_features} colour features."
             )
-        views = training.samples[:, : width * self.n_views].reshape(-1, width)
+        some = training.samples[:: len(training.samples) // _SCALE_ROWS + 1]
+        views = some[:, : width * self.n_views].reshape(-1, width)
         self._scaled = Kernel.of(views, self.n_views, 1.0, 0.0)
         self._class_sizes = np.bincount(training.labels)
-
         settings = self._leave_one_out_settings(training)
+        kernel, alpha = self._kernel(settings), settings.alpha
+        if self._is_bounded(n_samples := len(training.samples)):
+            share = min(CALIBRATION_ROWS / n_samples, _MAX_HELD_SHARE)
+            held = hold_out(training.labels, training.groups, share, self._rng())
+            head, self._held_out_rows = self._bounded(training, kernel, alpha, held)
+            return head
         system = self._system(training, settings)
         rows = sample_rows(training, CALIBRATION_ROWS, self._rng())
         # Taken now, so that the inverse need not be kept.
         self._held_out_rows = HeldOut(rows, self._leave_out(system, training, rows))
         votes = system.inverse @ system.membership
-        return KernelHead(
-            self._kernel(settings),
-            training.samples,
-            training.labels,
-            settings.alpha,
-            self.rule,
-            votes,
+        return KernelHead(kernel, training.samples, training.labels, alpha, self.rule, votes)
+
+    def _bounded(
+        self, training: Training, kernel: Kernel, alpha: float, held: Bools
+    ) -> tuple[KernelHead, HeldOut]:
+        """The ``held`` rows shape no basis point, and are scored before the votes take them in."""
+        held = held & np.isin(training.labels, training.labels[~held])
+        atoms, classes = (
+            kernel.compact_points(training.samples),
+            training.labels.repeat(self.n_views),
         )
+        kept, later = (atoms_of(np.flatnonzero(side), self.n_views) for side in (~held, held))
+        basis = summary_atoms(atoms[kept], classes[kept], self.max_atoms, self._rng())
+        system = BoundedSystem(atoms, classes, self._class_sizes, alpha, basis)
+        votes = system.learn(kept)
+        head = KernelHead(kernel, training.samples, training.labels, alpha, "vote", votes, basis)
+        scores = head.scores(training.samples[held]) if held.any() else votes[:0]
+        return replace(head, votes=system.learn(later)), HeldOut(np.flatnonzero(held), scores)
 
     def _held_out(self, training: Training) -> HeldOut:
         return self._held_out_rows

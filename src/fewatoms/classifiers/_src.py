@@ -35,6 +35,7 @@ class SRC(Classifier):
         alpha: The weight of ‖a‖₁ against ½‖x − aD‖². "auto" chooses it by leave-one-out.
         positive: Allow no negative coefficient.
         n_nonzero: If given, code by pursuit with this many atoms, in place of the lasso.
+        device: Where the lasso works: "cpu", "cuda", or "auto" for a GPU on large jobs only.
         random_state: Picks the rows that "auto" tries.
     """
 
@@ -51,11 +52,13 @@ class SRC(Classifier):
         *,
         positive: bool = False,
         n_nonzero: int | None = None,
+        device: str = "auto",
         random_state: RandomState = 0,
     ) -> None:
         self.alpha = alpha
         self.positive = positive
         self.n_nonzero = n_nonzero
+        self.device = device
         self.random_state = random_state
 
     def _fit(self, training: Training) -> ResidualHead:
@@ -63,7 +66,7 @@ class SRC(Classifier):
             if self.positive:
                 raise InputError("Pursuit cannot keep codes positive: drop n_nonzero or positive.")
             return replace(residual_head(training, 0.0, False), n_nonzero=self.n_nonzero)
-        head = tuned_head(training, self.alpha, self.positive, self._tuner)
+        head = tuned_head(training, self.alpha, self.positive, self._tuner, self.device)
         self.alpha_ = head.alpha
         return head
 
@@ -91,9 +94,9 @@ def residual_head(training: Training, alpha: float, positive: bool) -> ResidualH
 
 
 def tuned_head(
-    training: Training, alpha: float | Literal["auto"], positive: bool, tuner: Tuner
+    training: Training, alpha: float | Literal["auto"], positive: bool, tuner: Tuner, device: str
 ) -> ResidualHead:
-    head = residual_head(training, 0.0, positive)
+    head = residual_head(training, 0.0, positive).on(device)
     if alpha == "auto":
         rows = sample_rows(training, TUNING_ROWS, tuner.rng)
         alpha = tuner.best_on_path(

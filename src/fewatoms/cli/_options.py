@@ -112,7 +112,9 @@ Transductive = Annotated[
         help="Also learn from these images, unlabelled, as a batch, if the method can.",
     ),
 ]
-Device = Annotated[str, typer.Option(metavar="NAME", help="For networks: cpu, cuda, mps or auto.")]
+Device = Annotated[
+    str, typer.Option(metavar="NAME", help="For networks and large lassos: cpu, cuda, mps or auto.")
+]
 Threads = Annotated[
     int | None,
     typer.Option(
@@ -154,5 +156,8 @@ TrainShare = Annotated[
 ]
 SkipUnreadable = Annotated[
     bool, typer.Option("--skip-unreadable", help="Name any unreadable files, and go on without.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's workers.")
 ]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no result of an earlier run.")]

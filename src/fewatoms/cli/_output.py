@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -17,12 +18,17 @@ def notice(message: str) -> None:
     print(*map(plain, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
-def table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
-    """Aligned lines. Nothing is cut or wrapped, so the longest column should come last."""
+def table(rows: Sequence[Sequence[object]], widths: list[int] | None = None) -> Iterator[str]:
+    """Aligned lines. Nothing is cut or wrapped, so the longest column should come last.
+
+    ``widths`` carries the columns' widths from one part of a long table to the next.
+    """
     from rich.cells import cell_len
 
     cells = [[plain(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    widths = [] if widths is None else widths
+    needed = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
+    widths[:] = map(max, zip_longest(needed, widths, fillvalue=0))
     for row in cells:
         padded = (
             cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)

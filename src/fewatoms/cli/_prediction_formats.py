@@ -21,20 +21,43 @@ class OutputFormat(StrEnum):
     JSONL = "jsonl"
 
 
-_CSV_COLUMNS = ("input", "label", "confidence", "plausible", "familiarity", "unfamiliar", "error")
+CSV_COLUMNS: tuple[str, ...] = (
+    "input",
+    "label",
+    "confidence",
+    "plausible",
+    "familiarity",
+    "unfamiliar",
+    "error",
+)
 
 
-def write_predictions(results: Sequence["Prediction"], form: OutputFormat, stream: TextIO) -> None:
-    if form is OutputFormat.JSONL:
-        stream.writelines(json.dumps(result.to_dict()) + "\n" for result in results)
-    elif form is OutputFormat.CSV:
-        stream.write(as_csv([_CSV_COLUMNS, *map(_csv_row, results)]))
-    else:
+class PredictionWriter:
+    """Writes batch after batch. A table's columns widen as they must."""
+
+    def __init__(self, form: OutputFormat, stream: TextIO, has_header: bool = False) -> None:
+        self._form, self._stream, self._has_header = form, stream, has_header
+        self._widths: list[int] = []
+
+    def write(self, results: Sequence["Prediction"]) -> None:
+        if self._form is OutputFormat.JSONL:
+            text = "".join(json.dumps(result.to_dict()) + "\n" for result in results)
+        elif self._form is OutputFormat.CSV:
+            text = as_csv([CSV_COLUMNS] * (not self._has_header) + list(map(_csv_row, results)))
+        else:
+            text = self._as_table(results)
+        self._has_header = True
+        self._stream.write(text)
+        self._stream.flush()
+
+    def _as_table(self, results: Sequence["Prediction"]) -> str:
         rows = [("input", "label", "confidence", "notes"), *map(_table_row, results)]
-        colours = [None, *map(_colour, results)]
-        is_coloured = stream.isatty() and not os.getenv("NO_COLOR")
-        for line, colour in zip(table(rows), colours, strict=True):
-            stream.write((typer.style(line, fg=colour) if colour and is_coloured else line) + "\n")
+        is_coloured = self._stream.isatty() and not os.getenv("NO_COLOR")
+        lines = zip(table(rows, self._widths), [None, *map(_colour, results)], strict=True)
+        return "".join(
+            (typer.style(line, fg=colour) if colour and is_coloured else line) + "\n"
+            for line, colour in list(lines)[self._has_header :]
+        )
 
 
 def _table_row(result: "Prediction") -> tuple[str, ...]:

@@ -20,7 +20,7 @@ def as_text(cells: Cells) -> str:
 
 def as_csv(cells: Cells) -> str:
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
-        map(_csv_cell, row) for row in cells
+        map(csv_cell, row) for row in cells
     )
     return text.getvalue()
 
@@ -41,7 +41,7 @@ def as_latex(cells: Cells) -> str:
     return "\n".join([start, header, r"\hline", *rows, r"\end{tabular}", ""])
 
 
-def _csv_cell(cell: object) -> str:
+def csv_cell(cell: object) -> str:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
     text = plain(cell)
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text

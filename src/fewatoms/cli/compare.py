@@ -76,6 +76,7 @@ def compare(
     fresh: options.Fresh = False,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
 ) -> None:
     """Run several methods on the same splits, each tuned on training data alone."""
@@ -118,6 +119,7 @@ def compare(
         resume=not fresh,
         skip_unreadable=skip_unreadable,
         device=device,
+        scheduler=scheduler,
         notify=notice,
     )
     rows, asked = comparison.rows(), "json" if as_json else form

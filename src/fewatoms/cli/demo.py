@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice
-from fewatoms.cli._prediction_formats import OutputFormat, write_predictions
+from fewatoms.cli._prediction_formats import OutputFormat, PredictionWriter
 from fewatoms.cli.evaluate import headline
 
 _PER_CLASS = 30
@@ -40,5 +40,5 @@ def demo(
     print(headline(model, model.evaluate(new, new_labels, device=device)), end="\n\n")
     shown = zip(model.predict(new[:_SHOWN], device=device), new_labels, strict=False)
     named = [replace(result, input=f"a new {digit}") for result, digit in shown]
-    write_predictions(named, OutputFormat.TABLE, sys.stdout)
+    PredictionWriter(OutputFormat.TABLE, sys.stdout).write(named)
     print("\nNow with your own images: fewatoms train FOLDER -o my.fewatoms")

@@ -1,17 +1,24 @@
 """fewatoms predict"""
 
-import io
 import sys
+import zipfile
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fewatoms._atomic import write_text
+from fewatoms._progress import track
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice
-from fewatoms.cli._prediction_formats import OutputFormat, write_predictions
+from fewatoms.cli._partial import PartialFile
+from fewatoms.cli._prediction_formats import OutputFormat, PredictionWriter
 
+if TYPE_CHECKING:
+    from fewatoms.model import Prediction
+
+Batches = Iterator[list["Prediction"]]
 _BY_SUFFIX = {".csv": OutputFormat.CSV, ".jsonl": OutputFormat.JSONL}
 
 
@@ -29,6 +36,9 @@ def predict(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", readable=False, help="Write here."),
     ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from FILE.partial, which a stopped run left.")
+    ] = False,
     transductive: options.Transductive = False,
     sort_into: Annotated[
         Path | None,
@@ -37,40 +47,78 @@ def predict(
     split: options.Split = None,
     image_shape: options.ImageShape = None,
     device: options.Device = "cpu",
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
 ) -> None:
     """Classify images with a saved model."""
     from fewatoms.model import load
 
+    is_streamed = not (transductive or sort_into)
+    form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", OutputFormat.TABLE)
+    if resume and not (output and is_streamed and form is not OutputFormat.TABLE):
+        raise typer.BadParameter(
+            "It needs -o with csv or jsonl, and neither --transductive nor --sort-into.",
+            param_hint="--resume",
+        )
     if output:
         options.check_output(output, inputs=[model_path, *map(Path, inputs)])
     model = load(model_path)
-    results = model.predict(
-        inputs,
-        transductive=transductive,
-        sort_into=sort_into,
-        split=split,
-        image_shape=options.parse_image_shape(image_shape),
-        device=device,
-        progress=True,
-        notify=notice,
-    )
-    failed = [result for result in results if result.error is not None]
-    for result in failed:
-        named = str(result.error) if result.input in str(result.error) else None
-        notice(f"Error: {named or f'Cannot read {result.input}: {result.error}'}")
-    if not output:
-        write_predictions(results, form or OutputFormat.TABLE, sys.stdout)
-    elif len(failed) < len(results):  # Nothing but errors is no reason to lose an earlier result.
-        text = io.StringIO()
-        form = form or _BY_SUFFIX.get(output.suffix.lower(), OutputFormat.TABLE)
-        write_predictions(results, form, text)
-        write_text(output, text.getvalue())
-    n_classified = len(results) - len(failed)
-    notice(f"Classified {n_classified} of {len(results)} with {model.title(transductive)}.")
+    partial = PartialFile(output, form, _identity(model_path), resume) if output else None
+    shared: dict[str, Any] = {"split": split, "device": device, "scheduler": scheduler}
+    shared["image_shape"] = options.parse_image_shape(image_shape)
+    if is_streamed:
+        batches = model.predict_batches(
+            inputs, is_done=partial.is_done if partial else lambda _: False, **shared
+        )
+    else:
+        whole = model.predict(
+            inputs,
+            transductive=transductive,
+            sort_into=sort_into,
+            progress=True,
+            notify=notice,
+            **shared,
+        )
+        batches = iter([whole])
+    if partial:
+        n_inputs, n_failed = _write_to_file(batches, form, partial)
+    else:
+        n_inputs, n_failed = _write(batches, PredictionWriter(form, sys.stdout))
+    notice(f"Classified {n_inputs - n_failed} of {n_inputs} with {model.title(transductive)}.")
     if not model.is_calibrated(transductive):
         notice("These confidences are not calibrated, and no class is ruled out.")
     elif caveat := model.calibration.caveat:
         notice(caveat)
-    if failed:
+    if n_failed:
         raise typer.Exit(1)
+
+
+def _identity(model_path: Path) -> bytes:
+    """Its members' checksums, which cost no second reading."""
+    with zipfile.ZipFile(model_path) as archive:
+        return repr([member.CRC for member in archive.infolist()]).encode()
+
+
+def _write_to_file(batches: Batches, form: OutputFormat, partial: PartialFile) -> tuple[int, int]:
+    first = list(islice(batches, 1))  # This passes over what is done.
+    if partial.n_done:
+        notice(f"Going on after the {partial.n_done} in {partial.path}.")
+    with partial.appending() as file:
+        shown = track(chain(first, batches), None, "Classifying", None)
+        n_inputs, n_failed = _write(shown, PredictionWriter(form, file, partial.has_header))
+    n_inputs, n_failed = n_inputs + partial.n_done, n_failed + partial.n_failed
+    partial.finish(keep=n_failed < n_inputs)  # Errors alone are no reason to lose an old result.
+    return n_inputs, n_failed
+
+
+def _write(batches: Batches, writer: PredictionWriter) -> tuple[int, int]:
+    """Returns the numbers of inputs and of failures."""
+    n_inputs = n_failed = 0
+    for batch in batches:
+        writer.write(batch)
+        failed = [result for result in batch if result.error is not None]
+        for result in failed:
+            named = str(result.error) if result.input in str(result.error) else None
+            notice(f"Error: {named or f'Cannot read {result.input}: {result.error}'}")
+        n_inputs, n_failed = n_inputs + len(batch), n_failed + len(failed)
+    return n_inputs, n_failed

@@ -48,6 +48,7 @@ def train(
     image_shape: options.ImageShape = None,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
+    scheduler: options.Scheduler = None,
     threads: options.Threads = None,
 ) -> None:
     """Learn from labelled images, and save the model."""
@@ -72,6 +73,7 @@ def train(
         grey=grey,
         skip_unreadable=skip_unreadable,
         device=device,
+        scheduler=scheduler,
         progress=True,
         notify=notice,
     )

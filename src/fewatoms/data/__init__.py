@@ -12,7 +12,7 @@ from fewatoms.data._batch import (
 from fewatoms.data._copies import SKETCH_LENGTH, content_hash, fingerprints, near_copies, sketch
 from fewatoms.data._dataset import Dataset, path_of, text_of
 from fewatoms.data._decode import capture_time
-from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER
+from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER, images_below
 from fewatoms.data._formats import (
     MAX_SIDE,
     ImageFormat,
@@ -58,6 +58,7 @@ __all__ = [
     "group_members",
     "hold_out",
     "holds_many",
+    "images_below",
     "is_small",
     "join_sittings",
     "linked_groups",

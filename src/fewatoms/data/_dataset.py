@@ -57,7 +57,7 @@ class Dataset:
         others = np.unique(self.parts[~chosen]).tolist()
         return replace(self.take(chosen), part=part, left_out=(*self.left_out, *others))
 
-    def take(self, chosen: Bools) -> "Dataset":
+    def take(self, chosen: Bools | slice) -> "Dataset":
         columns = ("samples", "names", "labels", "groups", "subfolders", "parts")
         present = {name: getattr(self, name) for name in columns}
         return replace(self, **{n: v[chosen] for n, v in present.items() if v is not None})

@@ -32,14 +32,14 @@ def read_folder(folder: Path, expected: Expected | None = None) -> Dataset:
     If it is ``expected`` to be labelled, the folders of unsorted photos are left out.
     """
     skip = (UNSURE_FOLDER, UNFAMILIAR_FOLDER) if expected else ()
-    found = [(path, is_folder, path.relative_to(folder)) for path, is_folder in walk(folder)]
+    found = [(path, is_folder, path.relative_to(folder)) for path, is_folder in _walk(folder)]
     entries = [(path, is_folder) for path, is_folder, at in found if set(at.parts).isdisjoint(skip)]
     skipped = [str(at) for _, _, at in found if at.name in skip]
     files = [path for path, is_folder in entries if not is_folder]
     if n_raw := sum(path.suffix.lower() in RAW_SUFFIXES for path in files):
         skipped.append(f"{n_raw} raw camera files")
     if not (paths := list(filter(is_image_file, files))):
-        raise no_images(folder)
+        raise _no_images(folder)
     trails = [path.relative_to(folder).parts[:-1] for path in paths]
     in_use = {trail[:depth] for trail in set(trails) for depth in range(len(trail) + 1)}
     folders = [path.relative_to(folder).parts for path, is_folder in entries if is_folder]
@@ -69,7 +69,19 @@ def read_folder(folder: Path, expected: Expected | None = None) -> Dataset:
     )
 
 
-def no_images(folder: Path) -> InputError:
+def images_below(folder: Path) -> Iterator[Path]:
+    """``read_folder``'s samples, as they are found."""
+    images = (path for path, is_folder in _walk(folder) if not is_folder and is_image_file(path))
+    try:
+        if (first := next(images, None)) is None:
+            raise _no_images(folder)
+        yield first
+        yield from images
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or folder}: {error.strerror}.") from error
+
+
+def _no_images(folder: Path) -> InputError:
     return InputError(f"{folder} holds no image files (.jpg, .png, .tif and the like).")
 
 
@@ -115,17 +127,18 @@ def _is_split(trails: list[Trail]) -> bool:
     return len(in_parts) == len(trails) or n_parts > 1 or (holds_classes and not n_others)
 
 
-def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[tuple[Path, bool]]:
+def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[tuple[Path, bool]]:
     """Files and folders in order, each with whether it is a folder."""
     above |= {real := folder.resolve(), *real.parents}
     for name in _sorted_names(folder):
         if name.startswith(".") or name in ("__MACOSX", "@eaDir"):
             continue
-        if not (entry := folder / name).is_dir():
+        # A folder that cannot be listed counts as a file that cannot be read.
+        if not ((entry := folder / name).is_dir() and os.access(entry, os.R_OK | os.X_OK)):
             yield entry, False
         elif entry.resolve() not in above:  # Not a link back up the tree.
             yield entry, True
-            yield from walk(entry, above)
+            yield from _walk(entry, above)
 
 
 def _sorted_names(folder: Path) -> Iterator[str]:

@@ -34,7 +34,7 @@ def open_image(path: str | os.PathLike[str]) -> Image.Image:
 def is_image_file(path: Path) -> bool:
     """By its suffix, so that a damaged image is reported; under any other suffix, by content."""
     suffix = path.suffix.lower()
-    if suffix in IMAGE_SUFFIXES:
+    if suffix in IMAGE_SUFFIXES or path.is_dir():
         return True
     if suffix not in RAW_SUFFIXES | _SIDECAR_SUFFIXES and path.is_file():
         with suppress(Exception), open_image(path):

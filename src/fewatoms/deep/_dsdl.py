@@ -120,6 +120,7 @@ class DSDL(DeepClassifier):
             self.encoder_ = NetworkEncoder(to_input, autoencoder.encoder.freeze(), warps)
             if is_final:
                 self.encoder_ = with_input_kept(self.encoder_)
+            self.encoder_ = self.encoder_.on(self.device)
             embeddings = unit_rows(self._encode(training.samples).astype(np.float64))
             return pair_head(fit_pairs(embeddings, training.labels, settings, self._rng()))
 

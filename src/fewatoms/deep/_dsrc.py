@@ -5,7 +5,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from fewatoms._arrays import Array, Floats
 from fewatoms._params import (
@@ -111,8 +110,7 @@ class DSRC(DeepClassifier):
 
     def transduction(self, X: Any) -> Transduction:
         """``transduce`` in full: class scores, the matrix A and the loss history."""
-        check_is_fitted(self, "head_")
-        return self.watch_transduction(self._read(X))
+        return self.watch_transduction(self._read_new(X))
 
     def watch_transduction(self, samples: Floats, watch: Watch = lambda *_: None) -> Transduction:
         parts = (self.training_, self.encoder_, self.decoder_, self.head_, self.seed_)
@@ -165,17 +163,24 @@ class DSRC(DeepClassifier):
         if preset.recipe:  # The published joint stage has nothing to code without queries.
             network.train_jointly()
         self.loss_history_ = trainer.history
-        self.encoder_, self.decoder_ = network.frozen()
+        encoder, self.decoder_ = network.frozen()
+        self.encoder_ = encoder.on(self.device)
         if preset.recipe:
             self.encoder_, head = choose_readout(
-                self.encoder_, training, self.alpha, self.detail_share, self._tuner
+                self.encoder_,
+                training,
+                self.alpha,
+                self.detail_share,
+                self._tuner,
+                trainer.lasso_device,
             )
+            self.encoder_ = self.encoder_.on(self.device)
             self.detail_share_ = self.encoder_.detail_share
             self.alpha_ = head.alpha
             return head
         # Their alpha is for raw embeddings, and the head codes unit-length ones.
         embedded = training._replace(samples=self._encode(training.samples))
-        return tuned_head(embedded, "auto", False, self._tuner)
+        return tuned_head(embedded, "auto", False, self._tuner, trainer.lasso_device)
 
     def _held_out(self, training: Training) -> HeldOut:
         # The network saw these rows, but not their labels, so it needs no refit.

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from fewatoms._arrays import Floats, Ints, one_hot
-from fewatoms.solvers import lasso
+from fewatoms.solvers import Dictionary, lasso
 
 _INITIAL_CODE = 1e-4
 _KEPT_SHARE = 0.1
@@ -31,10 +31,14 @@ def solve_codes(
     alpha: float,
     power: float,
     positive: bool,
+    device: str,
     exclude: tuple[Ints, Ints] | None = None,
 ) -> csr_array:
     """The codes that minimise ``coding_loss``: exactly for power 1, else by descent from those."""
-    sparse = lasso(queries, atoms, alpha, positive=positive and power == 1, exclude=exclude).codes
+    prepared = Dictionary(atoms, device)
+    sparse = lasso(
+        queries, prepared, alpha, positive=positive and power == 1, exclude=exclude
+    ).codes
     if power == 1:
         return sparse
     codes = torch.tensor(sparse.toarray(), requires_grad=True)

@@ -113,9 +113,12 @@ class DSRCNetwork:
         else:
             assert self._solved
             solved, recent = self._solved
-            codes = self.trainer.tensor(solved[rows.numpy()].toarray())
-            moved = atoms - recent[rows[:n_atoms]]
-            rebuilt = codes @ recent + codes[:, rows[:n_atoms]] @ moved
+            # Only the atoms that these codes use take part, however many there are in all.
+            sparse, own = solved[rows.numpy()], rows[:n_atoms].numpy()
+            used = np.union1d(sparse.indices, own)
+            codes = self.trainer.tensor(sparse[:, used].toarray())
+            places = self.trainer.tensor(np.searchsorted(used, own))
+            rebuilt = codes @ recent[torch.from_numpy(used)].index_copy(0, places, atoms)
         first_coded = len(rows) - len(codes)
         coding = coding_loss(embeddings[first_coded:] - rebuilt, codes, preset.alpha, preset.power)
         decoded = torch.cat([atoms, self._for_decoder(rebuilt[n_atoms - first_coded :])])
@@ -174,6 +177,7 @@ class DSRCNetwork:
             self.preset.alpha,
             self.preset.power,
             positive=True,
+            device=self.trainer.lasso_device,
             exclude=(self._groups, self._groups[: self.n_train]),
         )
         self._solved = codes, embeddings[: self.n_train]

@@ -27,6 +27,7 @@ def choose_readout(
     alpha: float | Literal["auto"],
     detail_share: float | Literal["auto"],
     tuner: Tuner,
+    device: str,
 ) -> tuple[NetworkEncoder, ResidualHead]:
     """Choose by leave-one-out how much pixel detail joins the embedding, and the codes' signs.
 
@@ -49,4 +50,6 @@ def choose_readout(
         detail_share = tuner.best_on_path(_DETAIL_SHARES, lambda s: held_out(s, True))
     share = float(detail_share)
     positive = tuner.best_on_path((True, False), lambda sign: held_out(share, sign))
-    return replace(encoder, detail_share=share), tuned_head(vectors(share), alpha, positive, tuner)
+    return replace(encoder, detail_share=share), tuned_head(
+        vectors(share), alpha, positive, tuner, device
+    )

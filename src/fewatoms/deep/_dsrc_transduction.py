@@ -60,7 +60,12 @@ def transduce(
         if network.trained_codes is None:
             vectors = unit_rows(whitened(trained, vectors).finish(vectors, together))
             codes = solve_codes(
-                vectors[n_train:], vectors[:n_train], head.alpha, preset.power, head.positive
+                vectors[n_train:],
+                vectors[:n_train],
+                head.alpha,
+                preset.power,
+                head.positive,
+                trainer.lasso_device,
             )
         else:
             codes = csr_array(

@@ -57,7 +57,7 @@ class FineTuned(DeepClassifier):
             inputs = ((enlarged - backbone.mean) / backbone.std).contiguous(
                 memory_format=torch.channels_last
             )
-            with torch.autocast("cpu", torch.bfloat16, enabled=trainer.uses_bfloat16):
+            with trainer.mixed_precision():
                 outputs: Tensor = network(inputs)
             return outputs.float()
 

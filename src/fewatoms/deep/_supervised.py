@@ -106,8 +106,9 @@ class SupervisedDSRC(DeepClassifier):
         if is_image and self.augmentation_ >= _ALIGNED_BELOW:
             edges = EdgeEncoder.fit(training.samples)
             self.encoder_ = replace(self.encoder_, detail=edges, detail_share=_EDGE_SHARE)
+        self.encoder_ = self.encoder_.on(self.device)
         embedded = training._replace(samples=self._encode(training.samples))
-        return tuned_head(embedded, self.alpha, True, self._tuner)
+        return tuned_head(embedded, self.alpha, True, self._tuner, trainer.lasso_device)
 
 
 class _ClassBatches:

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from fewatoms._arrays import Array
+from fewatoms._device import find_device
 from fewatoms._progress import track
 from fewatoms.deep._orthogonal import OrthogonalMomentum
 from fewatoms.encoders import Layer, NetworkWeights
-from fewatoms.encoders._device import find_device
 from fewatoms.encoders._layers import Shape
 from fewatoms.encoders._network import Network
 from fewatoms.errors import InputError
@@ -45,17 +45,28 @@ def epochs_for(n_samples: int, epochs_at_1600: int, given: int | str = "auto") -
     return round(epochs_at_1600 * min(max(math.sqrt(1600 / n_samples), 1 / 4), 4))
 
 
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 class Trainer:
     """Draws every random number from its own generator on the CPU, whatever the device."""
 
     def __init__(self, seed: int, device: str, progress: bool | None, fast_math: bool) -> None:
         self.device = find_device(device)
+        # A GPU is slower than the CPU on a small lasso, so the solver decides.
+        self.lasso_device = "auto" if device in ("auto", "cuda") else "cpu"
         self.generator = torch.Generator().manual_seed(seed)
         self.history: LossHistory = {}
         self._progress = progress
-        # Emulated bfloat16 is far slower than float32.
-        native = self.device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-        self.uses_bfloat16 = fast_math and bool(native)
+        self.uses_bfloat16 = fast_math and _has_bfloat16(self.device)
+
+    def mixed_precision(self, wanted: bool = True) -> torch.autocast:
+        kind = "cuda" if self.device.type == "cuda" else "cpu"
+        return torch.autocast(kind, torch.bfloat16, enabled=wanted and self.uses_bfloat16)
 
     def network(self, layers: Sequence[Layer], shape: Shape) -> Network:
         return Network(layers, shape, self.generator).to(self.device)
@@ -71,8 +82,7 @@ class Trainer:
         if inputs.ndim == 4:
             inputs = inputs.contiguous(memory_format=torch.channels_last)
         # In bfloat16, oneDNN gets the weights' gradient wrong for a stride over a single column.
-        reduced = self.uses_bfloat16 and inputs.ndim == 4 and not network.strides_over_one_column
-        with torch.autocast("cpu", torch.bfloat16, enabled=reduced):
+        with self.mixed_precision(inputs.ndim == 4 and not network.strides_over_one_column):
             outputs: Tensor = network(inputs)
         return outputs.float()
 

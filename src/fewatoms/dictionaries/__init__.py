@@ -11,6 +11,7 @@ from fewatoms.dictionaries._pursuit import (
     approximate_ksvd_step,
     mod_step,
 )
+from fewatoms.dictionaries._summary import summary_atoms
 
 __all__ = [
     "ACTIVATION",
@@ -28,4 +29,5 @@ __all__ = [
     "mod_step",
     "sampled_atoms",
     "stack_classes",
+    "summary_atoms",
 ]

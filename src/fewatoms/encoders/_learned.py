@@ -9,6 +9,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats, unit_rows
 from fewatoms._cache import PicklesFields
+from fewatoms._device import find_device
 from fewatoms._threads import blocks
 from fewatoms.encoders._contrast import contrast_planes
 from fewatoms.encoders._edges import EdgeEncoder
@@ -83,8 +84,6 @@ class NetworkEncoder(PicklesFields):
 
     def on(self, device: str) -> "NetworkEncoder":
         """The same encoder, running on ``device``."""
-        from fewatoms.encoders._device import find_device
-
         found = find_device(device)
         if self._is_dense or found == next(self.network.parameters()).device:
             return self

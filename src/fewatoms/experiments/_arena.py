@@ -1,41 +1,22 @@
 """Running methods on the same splits of one data set, resumably."""
 
-import hashlib
 import json
-import time
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 
 import numpy as np
-from sklearn.base import clone
 
 from fewatoms._arrays import Array
 from fewatoms._cache import Cache
-from fewatoms._version import __version__
-from fewatoms.classifiers import HELD_OUT_SHARE, Paths
-from fewatoms.data import hold_out, required_groups
+from fewatoms._cluster import spread
+from fewatoms.data import required_groups
 from fewatoms.errors import InputError
 from fewatoms.experiments._results import Comparison, Run
 from fewatoms.experiments._splits import Split, SplitRule, draw_splits
-from fewatoms.model import METHODS, Entrant, Grouping, Method, Request, Roster, listed
-
-if TYPE_CHECKING:
-    from fewatoms.classifiers import Classifier
+from fewatoms.experiments._trial import Entry, Trial, failed
+from fewatoms.model import METHODS, Grouping, Request, Roster, listed
 
 _RUNS = Cache("comparisons", max_bytes=2**28, n_folders=16)
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A row of a table. ``options`` replace those of the request, such as its encoder."""
-
-    name: str
-    method: Method
-    params: Mapping[str, Any] = field(default_factory=dict)
-    options: Mapping[str, Any] = field(default_factory=dict)
-    transductive: bool = False
-    paths: Paths | None = None  # to tune along, in place of the method's own
 
 
 class Arena:
@@ -77,12 +58,36 @@ class Arena:
             request = request.of(request.dataset.take(used))
             places = np.cumsum(used) - 1
         runs: dict[str, list[Run]] = {}
-        for number, entry in enumerate(entries, 1):
-            request.notify(f"{entry.name} ({number} of {len(entries)})")
+        trials: dict[str, Trial] = {}
+        jobs: list[tuple[str, int, bytes]] = []
+        for entry in entries:
             own = replace(request, params=dict(entry.params), **entry.options)
-            runs[entry.name] = self._attempt(entry, own, splits, places)
-            for error in dict.fromkeys(run.error for run in runs[entry.name] if run.error):
-                request.notify(f"{entry.name} failed: {error}")
+            try:
+                trial = Trial.of(entry, own, self.labels, self.groups, places)
+            except Exception as error:
+                runs[entry.name] = [failed(error)] * len(splits)
+                continue
+            trials[entry.name], runs[entry.name] = trial, [Run()] * len(splits)
+            for number, split in enumerate(splits):
+                key = trial.key(split)
+                if self.resume and (kept := _RUNS.get(key)):
+                    request.notify(
+                        f"{entry.name}: repeat {split.repeat + 1} is kept from an earlier run."
+                    )
+                    runs[entry.name][number] = Run(**json.loads(kept))
+                else:
+                    jobs.append((entry.name, number, key))
+        results = spread(_run_job, (trials, splits), jobs, request.scheduler)
+        for done, (name, number, key) in enumerate(jobs):
+            if not done or jobs[done - 1][0] != name:
+                request.notify(f"{name} ({list(runs).index(name) + 1} of {len(runs)})")
+            runs[name][number] = run = next(results)
+            if not run.error:
+                _RUNS.put(key, json.dumps(asdict(run)).encode())
+        next(results, None)  # Lets go of the cluster.
+        for name, own_runs in runs.items():
+            for cause in dict.fromkeys(run.error for run in own_runs if run.error):
+                request.notify(f"{name} failed: {cause}")
         return Comparison(self.names, self.labels, self.groups, splits, runs)
 
     def _warn_of(self, splits: list[Split]) -> None:
@@ -100,96 +105,10 @@ class Arena:
         for notice in notices:
             self.request.notify(notice)
 
-    def _attempt(
-        self, entry: Entry, request: Request, splits: list[Split], places: Array
-    ) -> list[Run]:
-        try:
-            entrant = request.enter(entry.method)
-        except Exception as error:
-            return [_failed(error)] * len(splits)
-        runs = []
-        for split in splits:
-            try:
-                runs.append(self._kept_or_run(entry, request, entrant, split, places))
-            except Exception as error:
-                runs.append(_failed(error))
-        return runs
 
-    def _kept_or_run(
-        self, entry: Entry, request: Request, entrant: Entrant, split: Split, places: Array
-    ) -> Run:
-        settings = (
-            __version__,
-            entry.method.name,
-            entry.transductive,
-            entry.paths,
-            sorted(entry.params),  # A fixed value differs from a tuned one that starts there.
-            request.encoder,
-        )
-        key = hashlib.sha256(
-            repr((settings, entrant.estimator.get_params(), split.repeat)).encode()
-        )
-        for rows in split[:3]:
-            for column in (
-                entrant.loaded.samples[places[rows]],
-                self.labels[rows],
-                self.groups[rows],
-            ):
-                key.update(repr(column.shape).encode() + column.tobytes())
-        if self.resume and (kept := _RUNS.get(key.digest())):
-            request.notify(f"  Repeat {split.repeat + 1} is kept from an earlier run.")
-            return Run(**json.loads(kept))
-        run = self._run(
-            entry,
-            replace(request, seed=(request.seed + split.repeat) % 2**32),
-            entrant,
-            split,
-            places,
-        )
-        _RUNS.put(key.digest(), json.dumps(asdict(run)).encode())
-        return run
-
-    def _run(
-        self, entry: Entry, request: Request, entrant: Entrant, split: Split, places: Array
-    ) -> Run:
-        started = time.perf_counter()
-        [entrant] = request.with_learned_encoder([entrant], places[split.train])
-        estimator: Classifier = clone(entrant.estimator).set_params(random_state=request.seed)
-
-        def labelled(rows: Array) -> tuple[Array, Array, Array]:
-            return entrant.loaded.samples[places[rows]], self.labels[rows], self.groups[rows]
-
-        known = self._numbers[split.train]
-        paths = estimator.tuning_paths(len(set(known))) if entry.paths is None else entry.paths
-        chosen = {}
-        if paths := {
-            name: path for name, path in paths.items() if entry.params.get(name, "auto") == "auto"
-        }:
-            validation = split.validation[np.isin(self._numbers[split.validation], known)]
-            rows = np.concatenate([split.train, validation])
-            held = np.isin(rows, validation)
-            if not held.any():
-                held = hold_out(
-                    known, self.groups[rows], HELD_OUT_SHARE, np.random.default_rng(request.seed)
-                )
-            chosen = estimator.best_settings(*labelled(rows), held, paths)
-        estimator.set_params(**chosen)
-        transductive = entry.transductive and entry.method.can_transduce
-        (estimator.fit_for_transduction if transductive else estimator.fit_loaded)(
-            *labelled(split.train)
-        )
-        fitted = time.perf_counter()
-        score = estimator.transduce_loaded if transductive else estimator.score_loaded
-        predicted = estimator.classes_[score(labelled(split.test)[0]).argmax(axis=1)].tolist()
-        return Run(
-            str(entrant.reader),
-            predicted,
-            fitted - started,
-            time.perf_counter() - fitted,
-            chosen | estimator.chosen_params(),
-            transductive,
-        )
-
-
-def _failed(error: Exception) -> Run:
-    return Run(error=str(error) if isinstance(error, InputError) else repr(error))
+def _run_job(shared: tuple[dict[str, Trial], list[Split]], job: tuple[str, int, bytes]) -> Run:
+    (trials, splits), (name, number, _) = shared, job
+    try:
+        return trials[name].run(splits[number])
+    except Exception as error:
+        return failed(error)

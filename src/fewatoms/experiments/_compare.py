@@ -10,10 +10,11 @@ import numpy as np
 
 from fewatoms.data import Dataset, read_labelled, reading_past, sample_array
 from fewatoms.errors import InputError
-from fewatoms.experiments._arena import Arena, Entry
+from fewatoms.experiments._arena import Arena
 from fewatoms.experiments._protocols import PROTOCOLS, Protocol
 from fewatoms.experiments._results import Comparison
 from fewatoms.experiments._splits import SplitRule, read_splits
+from fewatoms.experiments._trial import Entry
 from fewatoms.experiments._yardsticks import YARDSTICKS
 from fewatoms.model import BUILT_IN_ENCODERS, METHODS, Notify, Request
 
@@ -44,6 +45,7 @@ def compare(
     resume: bool = True,
     skip_unreadable: bool = False,
     device: str = "auto",
+    scheduler: str | None = None,
     progress: bool | None = None,
     notify: Notify = lambda message: None,
 ) -> Comparison:
@@ -74,7 +76,7 @@ def compare(
     dataset = read_whole(data, labels, groups, test, image_shape, group_by, notify)
     request = Request(
         dataset, os.fspath(encoder), seed=seed, image_shape=image_shape, image_size=image_size,
-        grey=grey, device=device, progress=progress, notify=notify,
+        grey=grey, device=device, scheduler=scheduler, progress=progress, notify=notify,
     )  # fmt: skip
     request = paper.adapt(request) if paper else request
     arena = reading_past(

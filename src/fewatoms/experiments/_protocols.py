@@ -9,8 +9,8 @@ import numpy as np
 
 from fewatoms._arrays import Array
 from fewatoms.classifiers import Path
-from fewatoms.experiments._arena import Entry
 from fewatoms.experiments._splits import SplitRule
+from fewatoms.experiments._trial import Entry
 from fewatoms.model import METHODS, Request
 
 NETWORKS = {

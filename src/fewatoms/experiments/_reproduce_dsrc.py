@@ -9,11 +9,12 @@ import numpy as np
 
 from fewatoms import reports
 from fewatoms.errors import InputError
-from fewatoms.experiments._arena import Arena, Entry
+from fewatoms.experiments._arena import Arena
 from fewatoms.experiments._compare import with_params
 from fewatoms.experiments._protocols import NETWORKS, PROTOCOLS
 from fewatoms.experiments._reproduction import Picture, Table, beside_published
 from fewatoms.experiments._splits import SplitRule
+from fewatoms.experiments._trial import Entry
 from fewatoms.experiments._yardsticks import FINE_TUNED
 from fewatoms.model import METHODS
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
@@ -24,7 +23,7 @@ class _Borrowed(Composed):
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> FunctionHead:
         mean = X.mean(axis=0)
         spread = float(np.sqrt(X.var(axis=0).sum())) or 1.0
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # On tiny classes.
             model = self._model(settings).fit((X - mean) / spread, labels)
 
         def scores(vectors: Floats) -> Floats:

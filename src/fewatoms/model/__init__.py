@@ -10,7 +10,7 @@ from fewatoms.model._methods import METHODS, Method, find_method
 from fewatoms.model._model import Model
 from fewatoms.model._prediction import Prediction
 from fewatoms.model._reader import PhotoReader
-from fewatoms.model._request import BUILT_IN_ENCODERS, Request
+from fewatoms.model._request import BUILT_IN_ENCODERS, Request, with_learned_encoder
 from fewatoms.model._roster import Roster
 from fewatoms.model._train import train
 
@@ -37,4 +37,5 @@ __all__ = [
     "load",
     "train",
     "wilson_interval",
+    "with_learned_encoder",
 ]

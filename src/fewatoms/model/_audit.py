@@ -17,7 +17,7 @@ from fewatoms.data import (
 )
 from fewatoms.model._fit import Entrant, Notify
 from fewatoms.model._methods import METHODS
-from fewatoms.model._request import Request
+from fewatoms.model._request import Request, with_learned_encoder
 from fewatoms.model._roster import Roster
 from fewatoms.scoring import fit_temperature, log_softmax
 
@@ -81,7 +81,7 @@ def audit(
         unreadable = {str(dataset.names[row]): cause for row, cause in error.failures.items()}
         request = request.of(dataset := dataset.without(error.failures))
         entrant = request.enter(METHODS["kcrc"])
-    [entrant] = request.with_learned_encoder([entrant], slice(None))
+    [entrant] = with_learned_encoder(request.encoder, [entrant], slice(None), 0, device, progress)
     roster = Roster.of(dataset, entrant.loaded, required_groups(dataset, group_by))
     copies = [
         own for own in group_members(linked_groups(len(dataset), roster.copies())) if len(own) > 1

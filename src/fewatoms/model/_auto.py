@@ -10,6 +10,8 @@ from fewatoms.model._fit import Contest, Entrant, Grouping, Notify
 from fewatoms.model._methods import METHODS, Method
 from fewatoms.model._request import LEARNED_ENCODERS, Request
 
+_MAX_CONTEST_ROWS = 3000
+
 
 def candidates(request: Request) -> list[Method]:
     """Those of the usual methods that can take this request."""
@@ -48,14 +50,15 @@ def hold_contest(
     if not (held := hold_out(labels, groups, HELD_OUT_SHARE, rng)).any():
         notify(f"Using {entrants[0].method.name}: there is no sample to spare for a comparison.")
         return entrants[0], None
-    notify(f"Comparing {len(entrants)} methods on {held.sum()} held-out samples.")
+    rows = np.sort(rng.permutation(np.flatnonzero(held))[:_MAX_CONTEST_ROWS])
+    notify(f"Comparing {len(entrants)} methods on {len(rows)} held-out samples.")
     trials, results = [], []
     for entrant in entrants:
         samples = entrant.loaded.samples
         fitted = clone(entrant.estimator).fit_loaded(samples[~held], names[~held], groups[~held])
-        trials.append(HeldOut(np.flatnonzero(held), scores := fitted.score_loaded(samples[held])))
+        trials.append(HeldOut(rows, scores := fitted.score_loaded(samples[rows])))
         results.append(
-            f"{entrant.method.name} {np.mean(scores.argmax(axis=1) == labels[held]):.1%}"
+            f"{entrant.method.name} {np.mean(scores.argmax(axis=1) == labels[rows]):.1%}"
         )
     tuner = Tuner(Training(samples, labels, groups), rng)
     best = tuner.best_of(trials)

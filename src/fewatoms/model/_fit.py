@@ -14,6 +14,7 @@ from fewatoms.model._model import Model
 from fewatoms.model._reader import Loaded, PhotoReader, Reader
 from fewatoms.model._record import TrainingRecord, TransductionKit
 from fewatoms.model._roster import Roster
+from fewatoms.scoring import ResidualHead
 
 if TYPE_CHECKING:
     from fewatoms.classifiers import Classifier, HeldOut, Tuner
@@ -79,7 +80,7 @@ def fit_model(
         reader=entrant.reader,
         image_shape=image_shape,
         encoder=entrant.encoder or cast("DeepClassifier", estimator).encoder_,
-        head=estimator.head_,
+        head=head.on("cpu") if isinstance(head := estimator.head_, ResidualHead) else head,
         calibration=Calibration.fit(held_out.scores, training.labels[rows], coverage),
         record=TrainingRecord(
             # A sketch would give much of a small image away.

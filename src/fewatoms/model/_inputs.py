@@ -1,14 +1,15 @@
 """From the arguments of ``Model.predict`` to data sets."""
 
 import os
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from fewatoms._threads import blocks
 from fewatoms.data import (
     IN_MEMORY,
     Dataset,
@@ -17,6 +18,7 @@ from fewatoms.data import (
     VectorFormat,
     as_images,
     holds_many,
+    images_below,
     read_labelled,
     read_path,
     reading_past,
@@ -27,11 +29,17 @@ from fewatoms.errors import InputError
 from fewatoms.model._prediction import Prediction
 from fewatoms.model._reader import Format, Loaded
 
+Source = Dataset | Prediction  # samples, or the error row of a folder or file that gave none
+
 
 def read_inputs(
-    inputs: Any, form: Format, image_shape: tuple[int, ...] | None, split: str | None
-) -> Iterator[Dataset | Prediction]:
-    """In order: data sets, and an error row for each folder or array file that cannot be read."""
+    inputs: Any,
+    form: Format,
+    image_shape: tuple[int, ...] | None,
+    split: str | None,
+    chunk_size: int,
+) -> Iterator[Source]:
+    """In order, as they are found: chunks of samples, and an error row for each bad source."""
     vectors = _reads_as_vectors(form, image_shape)
     if not isinstance(inputs, str | os.PathLike | Image.Image) and hasattr(inputs, "__array__"):
         inputs = _as_batch(as_images(IN_MEMORY, np.asarray(inputs), image_shape), form)
@@ -40,16 +48,39 @@ def read_inputs(
     def is_collection(numbered: tuple[int, Any]) -> bool:
         return isinstance(numbered[1], str | os.PathLike) and holds_many(Path(numbered[1]))
 
+    def read(path: Path) -> Iterator[Dataset]:
+        if path.is_dir() and split in (None, "all"):
+            for paths in _chunks(images_below(path), chunk_size):
+                names = np.array(list(map(text_of, paths)))
+                yield _require_form(Dataset(str(path), np.array(paths, object), names), form)
+            return
+        dataset = read_path(path, vectors=vectors, image_shape=image_shape).select(split or "all")
+        yield from map(_require_form(dataset, form).take, blocks(len(dataset), chunk_size))
+
     for are_collections, run in groupby(enumerate(items), is_collection):
         if not are_collections:
-            yield _loose_samples(list(run))
+            yield from map(_loose_samples, _chunks(run, chunk_size))
             continue
         for _, path in run:
             try:
-                dataset = read_path(Path(path), vectors=vectors, image_shape=image_shape)
-                yield _require_form(dataset.select(split or "all"), form)
+                yield from read(Path(path))
             except InputError as error:
                 yield Prediction(text_of(path), error=str(error))
+
+
+def _chunks(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
+    while chunk := list(islice(items, size)):
+        yield chunk
+
+
+def past_done(sources: Iterable[Source], is_done: Callable[[str], bool]) -> Iterator[Source]:
+    """From the first input that is not done."""
+    sources = iter(sources)
+    for source in sources:
+        names = source.names.tolist() if isinstance(source, Dataset) else [source.input]
+        if (count := len(list(takewhile(is_done, names)))) < len(names):
+            yield source.take(slice(count, None)) if isinstance(source, Dataset) else source
+            yield from sources
 
 
 def read_like(

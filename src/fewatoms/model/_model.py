@@ -1,14 +1,18 @@
 """A trained model: how to read an input, an encoder, a head and its calibration."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import tee
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fewatoms._arrays import Floats
+from fewatoms._cache import PicklesFields
+from fewatoms._progress import track
 from fewatoms.data import Dataset
 from fewatoms.encoders import Encoder
 from fewatoms.errors import InputError
@@ -16,19 +20,26 @@ from fewatoms.model._calibration import Calibration
 from fewatoms.model._estimate import Estimate
 from fewatoms.model._evaluation import Evaluation, compare_labels
 from fewatoms.model._file import write_model
-from fewatoms.model._inputs import read_inputs, read_like, readable_part, refuse_bad_arrays
+from fewatoms.model._inputs import (
+    Source,
+    past_done,
+    read_inputs,
+    read_like,
+    readable_part,
+    refuse_bad_arrays,
+)
 from fewatoms.model._methods import METHODS
 from fewatoms.model._prediction import Prediction, predictions
-from fewatoms.model._reader import Format, PlainReader, Reader
+from fewatoms.model._reader import Format, Loaded, PlainReader, Reader
 from fewatoms.model._record import TrainingRecord, TransductionKit
-from fewatoms.model._scoring import Scored, score_in_chunks, score_together
-from fewatoms.model._sorting import copy_into_folders, prepare_sorting, without_sorted
+from fewatoms.model._scoring import Pipeline, Scored, score_together
+from fewatoms.model._sorting import copy_into_folders, prepare_sorting
 from fewatoms.model._transduction import transducer
 from fewatoms.scoring import Head
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(PicklesFields):
     """Made by ``fewatoms.train`` or ``fewatoms.load``. Using it never changes it."""
 
     classes: tuple[str, ...]
@@ -105,6 +116,7 @@ class Model:
         split: str | None = None,
         image_shape: tuple[int, ...] | None = None,
         device: str = "cpu",
+        scheduler: str | None = None,
         progress: bool | None = None,
         notify: Callable[[str], None] = lambda message: None,
     ) -> list[Prediction]:
@@ -115,33 +127,37 @@ class Model:
         raises ``InputError``. Unless ``transductive``, no result depends on the other inputs.
         With ``sort_into``, each file is also copied to its class's folder there.
         """
-        sources = list(read_inputs(inputs, self.format, image_shape or self.image_shape, split))
+        pipeline = self._pipeline(device)
+        sources = self._sources(inputs, split, image_shape, pipeline)
         if sort_into is not None:
-            sources = [
-                without_sorted(s, Path(sort_into)) if isinstance(s, Dataset) else s for s in sources
-            ]
-        datasets = [source for source in sources if isinstance(source, Dataset)]
-        if sort_into is not None:
-            prepare_sorting(Path(sort_into), datasets, self.classes)
-        scored = iter(self._score(datasets, transductive, device, progress))
-        calibration = self.calibration
-        if not self.is_calibrated(transductive):
-            calibration = calibration.withdrawn()
-        results: list[Prediction] = []
-        for source in sources:
-            if isinstance(source, Prediction):
-                results.append(source)
-                continue
-            scores, failures, *_ = next(scored)
-            refuse_bad_arrays(source, failures)
-            names = source.names.tolist()
-            for row, result in enumerate(predictions(names, scores, self.classes, calibration)):
-                results.append(
-                    Prediction(names[row], error=failures[row]) if row in failures else result
-                )
+            sources = iter(prepare_sorting(Path(sort_into), sources, self.classes))
+        if transductive:
+            batches = self._transduce(list(sources), device, scheduler, progress)
+        else:
+            batches = self._classify(sources, pipeline, scheduler)
+            batches = track(batches, None, "Classifying", None if progress else progress)
+        results = [result for batch in batches for result in batch]
         if sort_into is not None:
             notify(copy_into_folders(results, Path(sort_into)))
         return results
+
+    def predict_batches(
+        self,
+        inputs: Any,
+        *,
+        is_done: Callable[[str], bool] = lambda name: False,
+        split: str | None = None,
+        image_shape: tuple[int, ...] | None = None,
+        device: str = "cpu",
+        scheduler: str | None = None,
+    ) -> Iterator[list[Prediction]]:
+        """``predict``'s results as they come, in constant memory.
+
+        It starts at the first input whose name ``is_done`` denies.
+        """
+        pipeline = self._pipeline(device)
+        sources = past_done(self._sources(inputs, split, image_shape, pipeline), is_done)
+        return self._classify(sources, pipeline, scheduler)
 
     def evaluate(
         self,
@@ -171,7 +187,13 @@ class Model:
                 f"{dataset.source} shares no class with the model. It has {truth[0]!s}, and the "
                 f"model has {', '.join(self.classes[:3])}. Classes are matched by name."
             )
-        [scored] = self._score([dataset], transductive, device, progress)
+        shown = None if progress else progress
+        if transductive:
+            transduce = transducer(self, device, progress)
+            loaded = Pipeline(self.reader, device).run(dataset.samples, None, shown)
+            scored = score_together(loaded, transduce, len(self.classes))
+        else:
+            scored = self._pipeline(device).run(dataset.samples, None, shown)
         dataset, scored = readable_part(dataset, scored, skip_unreadable, notify)
         truth = dataset.require_labels()
         if (seen := self.record.roster.has_seen(scored, truth)).all():
@@ -196,16 +218,57 @@ class Model:
 
         return add(self, data, labels, **options)
 
-    def _score(
-        self, datasets: list[Dataset], transductive: bool, device: str, progress: bool | None
-    ) -> list[Scored]:
-        reader = self.reader.on(device)
-        if transductive:
-            transduce = transducer(self, device, progress)
-            return score_together(datasets, reader, transduce, len(self.classes), progress)
-        encoder = self.encoder.on(device)
+    def _pipeline(self, device: str) -> Pipeline:
+        """Kept, since moving to a device takes longer than a call does."""
+        pipeline = Pipeline(self.reader, device, encoder=self.encoder, head=self.head)
+        return self._pipelines.setdefault(device, pipeline)
 
-        def score(samples: Floats) -> Floats:
-            return self.head.scores(encoder.encode(samples))
+    @cached_property
+    def _pipelines(self) -> dict[str, Pipeline]:
+        return {}
 
-        return [score_in_chunks(dataset, reader, score, progress) for dataset in datasets]
+    def _sources(
+        self, inputs: Any, split: str | None, shape: tuple[int, ...] | None, pipeline: Pipeline
+    ) -> Iterator[Source]:
+        shape = shape or self.image_shape
+        return read_inputs(inputs, self.format, shape, split, pipeline.chunk_size)
+
+    def _classify(
+        self, sources: Iterable[Source], pipeline: Pipeline, scheduler: str | None
+    ) -> Iterator[list[Prediction]]:
+        ahead, behind = tee(sources)
+        chunks = (each.samples if isinstance(each, Dataset) else None for each in ahead)
+        for scored, source in zip(pipeline.run_chunks(chunks, scheduler), behind, strict=True):
+            yield self._results(source, scored, transductive=False)
+
+    def _transduce(
+        self, sources: list[Source], device: str, scheduler: str | None, progress: bool | None
+    ) -> Iterator[list[Prediction]]:
+        transduce = transducer(self, device, progress)
+        chunks = [each.samples if isinstance(each, Dataset) else None for each in sources]
+        loaded = list(Pipeline(self.reader, device).run_chunks(chunks, scheduler))
+        if any(loaded):
+            whole = Loaded.joined(filter(None, loaded))
+            scores = score_together(whole, transduce, len(self.classes)).samples
+        for source, part in zip(sources, loaded, strict=True):
+            if part:
+                own, scores = np.split(scores, [len(part.samples)])
+                part = part._replace(samples=own)
+            yield self._results(source, part, transductive=True)
+
+    def _results(
+        self, source: Source, scored: Scored | None, transductive: bool
+    ) -> list[Prediction]:
+        if isinstance(source, Prediction):
+            return [source]
+        assert scored
+        refuse_bad_arrays(source, failures := scored.failures)
+        calibration, names = self.calibration, source.names.tolist()
+        if not self.is_calibrated(transductive):
+            calibration = calibration.withdrawn()
+        return [
+            Prediction(names[row], error=failures[row]) if row in failures else result
+            for row, result in enumerate(
+                predictions(names, scored.samples, self.classes, calibration)
+            )
+        ]

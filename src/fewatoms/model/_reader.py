@@ -1,8 +1,9 @@
 """From images or vectors as users give them to the samples that a method works on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from fewatoms.data import (
     sketch,
 )
 from fewatoms.encoders import NetworkEncoder
-from fewatoms.encoders.pretrained import PretrainedEncoder
+from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
 
 Format = ImageFormat | PhotoFormat | VectorFormat
 Known = Mapping[int, tuple[Floats, Floats]]  # by fingerprint: a sample and its sketch
@@ -40,6 +41,17 @@ class Loaded(NamedTuple):
     failures: Failures
     fingerprints: Array
     sketches: Floats  # with no columns, for vectors
+
+    @classmethod
+    def joined(cls, parts: Iterable["Loaded"]) -> "Loaded":
+        samples, failures, prints, sketches = zip(*parts, strict=True)
+        starts = accumulate(map(len, samples), initial=0)
+        failed = {
+            start + row: cause
+            for start, own in zip(starts, failures, strict=False)
+            for row, cause in own.items()
+        }
+        return cls(np.concatenate(samples), failed, *map(np.concatenate, (prints, sketches)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +101,8 @@ class PhotoReader:
         averaged = ", averaged" if self.pretrained.spec.n_vectors > 1 else ""
         return f"{self.pretrained}{' and colour' if self.keeps_views else averaged}"
 
-    def on(self, device: str) -> "PhotoReader":
-        return replace(self, pretrained=self.pretrained.on(device))
+    def on(self, device: str, source: EncoderSpec | None = None) -> "PhotoReader":
+        return replace(self, pretrained=self.pretrained.on(device, source))
 
     def load(self, samples: Samples, progress: bool | None, known: Known | None = None) -> Loaded:
         """Encodes only the photos that are neither ``known`` nor in the cache."""
@@ -99,26 +111,38 @@ class PhotoReader:
         sketches = np.zeros((len(samples), SKETCH_LENGTH), np.float32)
         preprocessing = self.pretrained.identity + repr((_READING, self.format)).encode()
 
+        waiting: list[tuple[int, bytes, Floats, Floats]] = []  # for an accelerator
+
         def load(row: int) -> None:
             content = content_hash(samples[row])
             prints[row] = fingerprint = int.from_bytes(content[:8], "little")
-            found = (known or {}).get(fingerprint)
-            vectors[row], sketches[row] = found or self._encode(
-                samples[row], preprocessing + content
-            )
+            if found := (known or {}).get(fingerprint):
+                vectors[row], sketches[row] = found
+            elif entry := _VECTORS.get(key := preprocessing + content):
+                take(row, *np.split(np.frombuffer(entry, "<f4"), [-SKETCH_LENGTH]))
+            elif self.pretrained.run_batch:
+                waiting.append((row, key, sketch(image := self.format.read(samples[row])), image))
+            else:
+                image = self.format.read(samples[row])
+                keep(row, key, sketch(image), self.pretrained.run(image))
 
-        _, failures = read_each(load, len(samples), "Encoding photos", progress)
+        def encode_waiting() -> None:
+            if waiting and (run_batch := self.pretrained.run_batch):
+                found = run_batch([image for *_, image in waiting])
+                for (row, key, own_sketch, _), vector in zip(waiting, found, strict=True):
+                    keep(row, key, own_sketch, vector)
+                waiting.clear()
+
+        def keep(row: int, key: bytes, own_sketch: Floats, vector: Floats) -> None:
+            _VECTORS.put(key, np.concatenate([vector, own_sketch], dtype="<f4").tobytes())
+            take(row, vector, own_sketch)
+
+        def take(row: int, vector: Floats, own_sketch: Floats) -> None:
+            vectors[row] = vector if self.keeps_views else self.pretrained.mean_of_views(vector)
+            sketches[row] = own_sketch
+
+        _, failures = read_each(load, len(samples), "Encoding photos", progress, encode_waiting)
         return Loaded(vectors, failures, prints, sketches)
-
-    def _encode(self, sample: Any, key: bytes) -> tuple[Floats, Floats]:
-        if not (entry := _VECTORS.get(key)):
-            image = self.format.read(sample)
-            entry = np.concatenate(
-                [self.pretrained.run(image), sketch(image)], dtype="<f4"
-            ).tobytes()
-            _VECTORS.put(key, entry)
-        vector, own_sketch = np.split(np.frombuffer(entry, "<f4"), [-SKETCH_LENGTH])
-        return vector if self.keeps_views else self.pretrained.mean_of_views(vector), own_sketch
 
 
 Reader = PlainReader | PhotoReader

@@ -29,6 +29,7 @@ from fewatoms.model._fit import Entrant, Notify
 from fewatoms.model._inputs import require_loaded
 from fewatoms.model._methods import Method
 from fewatoms.model._reader import Loaded, PhotoReader, PlainReader, Reader
+from fewatoms.model._scoring import Pipeline
 
 if TYPE_CHECKING:
     from fewatoms.classifiers import Classifier
@@ -54,6 +55,7 @@ class Request:
     contrast: bool = False
     grey: bool = False
     device: str
+    scheduler: str | None = None
     progress: bool | None
     notify: Notify
     # Shared with copies of this request, which must be for the same data set and ``grey``.
@@ -121,30 +123,19 @@ class Request:
             None if method.is_deep else PixelEncoder(CONTRAST_RADIUS if self.contrast else None)
         )
         if encoder and self.encoder not in LEARNED_ENCODERS:
-            loaded = loaded._replace(samples=encoder.encode(loaded.samples))
+            if (key, encoder) not in self.reads:
+                encoded = loaded._replace(samples=encoder.encode(loaded.samples))
+                self.reads[key, encoder] = reader, encoded
+            loaded = self.reads[key, encoder][1]
         return Entrant(method, estimator, reader, encoder, loaded)
-
-    def with_learned_encoder(self, entrants: list[Entrant], rows: Array | slice) -> list[Entrant]:
-        """If one is asked for, it learns from ``rows`` and then encodes all the samples."""
-        reader, loaded = entrants[0].reader, entrants[0].loaded
-        if self.encoder not in LEARNED_ENCODERS or not isinstance(reader, PlainReader):
-            return entrants
-        from fewatoms.deep import learn_encoder
-
-        learned = learn_encoder(
-            self.encoder, loaded.samples[rows], self.seed, self.device, self.progress
-        )
-        reader, loaded = (
-            replace(reader, learned=learned),
-            loaded._replace(samples=learned.encode(loaded.samples)),
-        )
-        return [entrant._replace(reader=reader, loaded=loaded) for entrant in entrants]
 
     def _reads_itself(self, method: Method) -> bool:
         return method.is_deep and self.encoder not in LEARNED_ENCODERS
 
     def estimator(self, method: Method, spec: EncoderSpec | None) -> "Classifier":
         settings: dict[str, Any] = {"random_state": self.seed}
+        if method.name == "src":  # Even so, a GPU only takes the jobs that it is faster at.
+            settings["device"] = "cpu" if self.device == "cpu" else "auto"
         if method.is_deep:
             if self.contrast:
                 raise InputError(f"{method.name} prepares its own input: leave out --contrast.")
@@ -176,9 +167,9 @@ class Request:
         # Enough pixels for the closest view to need little enlarging.
         min_side = cast(int, pretrained.spec.size) * max(spec.tiles_a_side, 2)
         form = PhotoFormat(min_side, bool(self.grey), find_intensity(self.dataset.samples))
-        running = PhotoReader(form, pretrained.on(self.device, spec), method.takes_views)
-        loaded = running.load(self.dataset.samples, self.progress)
-        return replace(running, pretrained=pretrained), loaded
+        reader = PhotoReader(form, pretrained, method.takes_views)
+        pipeline = Pipeline(reader, self.device, spec)
+        return reader, pipeline.run(self.dataset.samples, self.scheduler, self.progress)
 
     def _read(self, method: Method, estimator: "Classifier") -> tuple[Reader, Loaded]:
         samples = self.dataset.samples
@@ -193,3 +184,25 @@ class Request:
             )
         reader = PlainReader(form, self.has_photos)
         return reader, reader.identify(images, {})
+
+
+def with_learned_encoder(
+    name: str,
+    entrants: list[Entrant],
+    rows: Array | slice,
+    seed: int,
+    device: str,
+    progress: bool | None,
+) -> list[Entrant]:
+    """If the encoder is one that learns, it does so from ``rows`` and encodes all the samples."""
+    reader, loaded = entrants[0].reader, entrants[0].loaded
+    if name not in LEARNED_ENCODERS or not isinstance(reader, PlainReader):
+        return entrants
+    from fewatoms.deep import learn_encoder
+
+    learned = learn_encoder(name, loaded.samples[rows], seed, device, progress)
+    reader, loaded = (
+        replace(reader, learned=learned),
+        loaded._replace(samples=learned.encode(loaded.samples)),
+    )
+    return [entrant._replace(reader=reader, loaded=loaded) for entrant in entrants]

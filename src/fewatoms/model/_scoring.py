@@ -1,48 +1,112 @@
-"""Loading data sets and scoring what could be read."""
+"""Loading samples and scoring them, a chunk at a time, here or on a cluster."""
 
-from collections.abc import Callable
+import errno
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from fewatoms._arrays import Floats
+from fewatoms._arrays import Array, Floats
+from fewatoms._cache import PicklesFields
+from fewatoms._cluster import spread
 from fewatoms._progress import track
 from fewatoms._threads import blocks
-from fewatoms.data import Dataset
+from fewatoms.encoders import Encoder
+from fewatoms.encoders.pretrained import EncoderSpec
+from fewatoms.errors import InputError
 from fewatoms.model._reader import Loaded, PhotoReader, Reader
+from fewatoms.scoring import Head, ResidualHead
 
 Score = Callable[[Floats], Floats]
 Scored = Loaded  # with each sample replaced by its class scores, meaningless where it failed
 
 
-def score_in_chunks(
-    dataset: Dataset, reader: Reader, score: Score, progress: bool | None
-) -> Scored:
-    """Holds one chunk of samples in memory at a time."""
-    chunks, parts = blocks(len(dataset), 128 if isinstance(reader, PhotoReader) else 1024), []
-    for rows in track(chunks, len(chunks), "Classifying", None if progress else progress):
-        samples, failed, prints, sketches = reader.load(dataset.samples[rows], False)
-        failures = {rows.start + row: cause for row, cause in failed.items()}
-        parts.append(Scored(score(samples), failures, prints, sketches))
-    return Scored(
-        np.concatenate([part.samples for part in parts]),
-        {row: cause for part in parts for row, cause in part.failures.items()},
-        np.concatenate([part.fingerprints for part in parts]),
-        np.concatenate([part.sketches for part in parts]),
-    )
+@dataclass(frozen=True, eq=False)
+class Pipeline(PicklesFields):
+    """A reader and, if there is a head, the way on to scores. Each machine finds its own device."""
+
+    reader: Reader
+    device: str
+    source: EncoderSpec | None = None  # of the original weights, while training
+    encoder: Encoder | None = None
+    head: Head | None = None
+
+    @property
+    def chunk_size(self) -> int:
+        """Enough to keep the threads busy, and little enough to answer soon."""
+        if isinstance(self.reader, PhotoReader):
+            return 64
+        return int(np.clip(2**22 // np.prod(self.reader.format.shape), 16, 1024))
+
+    @cached_property
+    def _placed(self) -> tuple[Reader, Encoder | None, Head | None]:
+        reader, head, device = self.reader, self.head, self.device
+        return (
+            reader.on(device, self.source)
+            if isinstance(reader, PhotoReader)
+            else reader.on(device),
+            self.encoder and self.encoder.on(device),
+            head.on(device) if isinstance(head, ResidualHead) else head,
+        )
+
+    def _run_chunk(self, samples: Array | None) -> Loaded | None:
+        if samples is None:
+            return None
+        reader, encoder, head = self._placed
+        loaded = reader.load(samples, False)
+        if encoder and head:
+            return loaded._replace(samples=head.scores(encoder.encode(loaded.samples)))
+        return loaded
+
+    def run_chunks(
+        self, chunks: Iterable[Array | None], scheduler: str | None
+    ) -> Iterator[Loaded | None]:
+        """In order. None passes through, to keep its place."""
+        sent: deque[Array | None] = deque()
+
+        def send(samples: Array | None) -> Array | None:
+            sent.append(_with_absolute_paths(samples) if scheduler else samples)
+            return sent[-1]
+
+        for result in spread(Pipeline._run_chunk, self, map(send, chunks), scheduler):
+            samples = sent.popleft()
+            if scheduler and result and samples is not None:
+                _require_shared_files(samples, result)
+            yield result
+
+    def run(self, samples: Array, scheduler: str | None, progress: bool | None) -> Loaded:
+        chunks = [samples[rows] for rows in blocks(len(samples), self.chunk_size)]
+        stage = "Classifying" if self.head else "Encoding photos"
+        results = track(self.run_chunks(chunks, scheduler), len(chunks), stage, progress)
+        return Loaded.joined(filter(None, results))
 
 
-def score_together(
-    datasets: list[Dataset], reader: Reader, score: Score, n_classes: int, progress: bool | None
-) -> list[Scored]:
-    """Calls ``score`` once, on every readable sample of all the data sets."""
-    loaded = [reader.load(dataset.samples, progress) for dataset in datasets]
-    readable = [~np.isin(np.arange(len(each.samples)), list(each.failures)) for each in loaded]
-    scores = np.zeros((sum(map(len, datasets)), n_classes))
-    if any(mask.any() for mask in readable):
-        mask = np.concatenate(readable)
-        scores[mask] = score(np.concatenate([each.samples for each in loaded])[mask])
-    ends = np.cumsum([len(dataset) for dataset in datasets])
-    return [
-        each._replace(samples=scores[end - len(each.samples) : end])
-        for end, each in zip(ends, loaded, strict=True)
-    ]
+def _with_absolute_paths(samples: Array | None) -> Array | None:
+    if samples is None or samples.dtype != object:
+        return samples
+    whole = (Path(s).absolute() if isinstance(s, str | os.PathLike) else s for s in samples)
+    return np.fromiter(whole, object, len(samples))
+
+
+def _require_shared_files(samples: Array, result: Loaded) -> None:
+    """A file that only a worker cannot open is the cluster's fault, and no reason to skip it."""
+    for row, cause in result.failures.items():
+        is_unreached = cause in map(os.strerror, (errno.ENOENT, errno.EACCES))
+        if is_unreached and os.access(samples[row], os.R_OK):
+            raise InputError(
+                f"A worker cannot read {samples[row]}: {cause}. Each must see the images under "
+                "the same path as this machine does."
+            )
+
+
+def score_together(loaded: Loaded, score: Score, n_classes: int) -> Scored:
+    """Calls ``score`` once, on every readable sample."""
+    readable = ~np.isin(np.arange(len(loaded.samples)), list(loaded.failures))
+    scores = np.zeros((len(readable), n_classes))
+    if readable.any():
+        scores[readable] = score(loaded.samples[readable])
+    return loaded._replace(samples=scores)

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -15,24 +15,26 @@ import numpy as np
 from fewatoms._atomic import check_writable
 from fewatoms.data import UNFAMILIAR_FOLDER, UNSURE_FOLDER, Dataset, path_of
 from fewatoms.errors import InputError
+from fewatoms.model._inputs import Source
 from fewatoms.model._prediction import Prediction
 
 # A label is any text, and must not lead out of the folder or be hidden in it.
 _NOT_FOR_A_FOLDER = re.compile(r'^\.|[\x00-\x1f/\\:*?"<>|]' if os.name == "nt" else r"^\.|[\0/]")
 
 
-def without_sorted(dataset: Dataset, folder: Path) -> Dataset:
+def _without_sorted(dataset: Dataset, folder: Path) -> Dataset:
     """Leaves out an earlier run's copies, where ``folder`` lies inside the folder to sort."""
     root, target = Path(dataset.source), folder.resolve()
     if not (root.is_dir() and root.resolve() in target.parents):
         return dataset
     is_copy = np.array([path_of(name).resolve().is_relative_to(target) for name in dataset.names])
-    return dataset if is_copy.all() else dataset.take(~is_copy)
+    return dataset.take(~is_copy)
 
 
-def prepare_sorting(folder: Path, datasets: Sequence[Dataset], classes: Sequence[str]) -> None:
-    """Refuses, before the long work, what ``copy_into_folders`` could not do."""
-    for dataset in datasets:
+def prepare_sorting(folder: Path, found: Iterable[Source], classes: Sequence[str]) -> list[Source]:
+    """What to sort. It refuses, before the long work, what ``copy_into_folders`` could not do."""
+    sources = [_without_sorted(s, folder) if isinstance(s, Dataset) else s for s in found]
+    for dataset in (source for source in sources if isinstance(source, Dataset)):
         if not all(isinstance(sample, str | os.PathLike) for sample in dataset.samples):
             raise InputError(f"Only image files can be sorted, and {dataset.source} holds arrays.")
     try:
@@ -43,6 +45,7 @@ def prepare_sorting(folder: Path, datasets: Sequence[Dataset], classes: Sequence
     for name in (*map(_as_folder_name, classes), UNSURE_FOLDER, UNFAMILIAR_FOLDER):
         if (folder / path_of(name)).is_file():
             raise InputError(f"{folder / name} is a file, where a folder must go. Rename it.")
+    return [source for source in sources if isinstance(source, Prediction) or len(source)]
 
 
 def copy_into_folders(results: Sequence[Prediction], folder: Path) -> str:

@@ -16,7 +16,7 @@ from fewatoms.model._calibration import DEFAULT_COVERAGE
 from fewatoms.model._fit import Entrant, Grouping, Notify, fit_model
 from fewatoms.model._methods import find_method
 from fewatoms.model._model import Model
-from fewatoms.model._request import Request
+from fewatoms.model._request import Request, with_learned_encoder
 from fewatoms.model._roster import Roster
 
 
@@ -41,6 +41,7 @@ def train(
     grey: bool = False,
     skip_unreadable: bool = False,
     device: str = "auto",
+    scheduler: str | None = None,
     progress: bool | None = None,
     notify: Notify = lambda message: None,
 ) -> Model:
@@ -67,7 +68,7 @@ def train(
     request = Request(
         dataset, os.fspath(encoder), params=params, seed=seed, image_shape=image_shape,
         image_size=image_size, views=views, mirror=mirror, contrast=contrast, grey=grey,
-        device=device, progress=progress, notify=notify,
+        device=device, scheduler=scheduler, progress=progress, notify=notify,
     )  # fmt: skip
     methods = candidates(request) if method == "auto" else [find_method(method)]
 
@@ -77,7 +78,7 @@ def train(
         return part, required_groups(part, group_by), list(map(request.of(part).enter, methods))
 
     dataset, stated, entrants = reading_past(dataset, read, skip_unreadable, notify)
-    entrants = request.with_learned_encoder(entrants, slice(None))
+    entrants = with_learned_encoder(request.encoder, entrants, slice(None), seed, device, progress)
     first = entrants[0]
     roster = Roster.of(dataset, first.loaded, stated)
     grouping = Grouping.of(roster, group_by, first.reader, first.loaded.samples)

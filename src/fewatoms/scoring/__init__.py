@@ -12,15 +12,10 @@ from fewatoms.scoring._coders import (
     RobustCoder,
 )
 from fewatoms.scoring._heads import Head, PairHead, ResidualHead
-from fewatoms.scoring._kernel import (
-    Kernel,
-    KernelHead,
-    KernelRule,
-    KernelSystem,
-    atoms_of,
-    mean_over_views,
-)
+from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views
+from fewatoms.scoring._kernel_head import KernelHead
 from fewatoms.scoring._kernel_lasso import KernelLassoHead
+from fewatoms.scoring._kernel_systems import BoundedSystem, KernelRule, KernelSystem
 from fewatoms.scoring._readouts import (
     FisherReadout,
     LinearReadout,
@@ -33,6 +28,7 @@ from fewatoms.scoring._softmax import DEFAULT_TEMPERATURE, fit_temperature, log_
 
 __all__ = [
     "DEFAULT_TEMPERATURE",
+    "BoundedSystem",
     "CodedHead",
     "Coder",
     "DenseLayers",

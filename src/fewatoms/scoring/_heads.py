@@ -8,7 +8,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._cache import PicklesFields
-from fewatoms._threads import blocks, parallel_map
+from fewatoms._threads import blocks, parallel_map, serial_blas
 from fewatoms.data import group_members
 
 if TYPE_CHECKING:
@@ -74,6 +74,16 @@ class ResidualHead(PicklesFields):
         vars(other)["dictionary"] = self.dictionary
         return other
 
+    def on(self, device: str) -> "ResidualHead":
+        """The same head, with its lasso on ``device``."""
+        from fewatoms.solvers import Dictionary
+
+        if self.dictionary.device == device:
+            return self
+        moved = replace(self)
+        vars(moved)["dictionary"] = Dictionary(self.atoms, device)
+        return moved
+
     def codes(self, vectors: Floats) -> "csr_array":
         return self._code(unit_rows(vectors), None)
 
@@ -91,8 +101,9 @@ class ResidualHead(PicklesFields):
         from fewatoms.solvers import class_residuals
 
         queries = unit_rows(vectors)
-        codes = self._code(queries, exclude)
-        residuals = class_residuals(queries, self.atoms, codes, self.atom_classes)
+        with serial_blas():
+            codes = self._code(queries, exclude)
+            residuals = class_residuals(queries, self.atoms, codes, self.atom_classes)
         return unless_blank(vectors, -residuals)
 
 

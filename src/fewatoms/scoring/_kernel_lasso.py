@@ -9,7 +9,8 @@ from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks
 from fewatoms.scoring._heads import check_classes, unless_blank
-from fewatoms.scoring._kernel import Kernel, kernel_residuals, similarities
+from fewatoms.scoring._kernel import Kernel, similarities
+from fewatoms.scoring._kernel_systems import kernel_residuals
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,9 @@
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats
-from fewatoms.scoring._kernel import KernelHead, KernelSystem, atoms_of, mean_over_views
+from fewatoms.scoring._kernel import atoms_of, mean_over_views
+from fewatoms.scoring._kernel_head import KernelHead
+from fewatoms.scoring._kernel_systems import KernelSystem
 
 _SHARES = (0.5, 0.8, 1.0)
 _GUESS_RIDGE = 1.0  # on top of alpha, so that a guess weighs less than a label

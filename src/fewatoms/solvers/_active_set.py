@@ -20,9 +20,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fewatoms._arrays import Bools, Floats, Ints
-from fewatoms.solvers._jit import kernel
+from fewatoms.solvers._dictionary import Lengths
+from fewatoms.solvers._jit import aligned, kernel
 
 CANDIDATES = 32
+FIRST_CAPACITY = 128
 # An atom in the span of the support is given this much of its squared length as its own. The
 # solution then runs far along the null direction, until another atom leaves to make room.
 _MIN_PIVOT = 1e-11
@@ -66,21 +68,41 @@ class Workspace(NamedTuple):
     lane_atom: Ints
 
 
+def pose(
+    matrix: Floats, is_gram: bool, lengths: Lengths, alpha: float, positive: bool, tol: float,
+    max_iter: int,
+) -> Problem:  # fmt: skip
+    matrix = matrix.view()
+    matrix.flags.writeable = False  # One compiled version serves writable and read-only inputs.
+    return Problem(
+        matrix=matrix,
+        is_gram=is_gram,
+        lengths=lengths.each,
+        inverse_lengths=lengths.inverses,
+        alpha=float(alpha),
+        positive=bool(positive),
+        tol=float(tol),
+        rounding=4 * float(np.finfo(matrix.dtype).eps),
+        max_iter=int(max_iter),
+    )
+
+
 def allocate(problem: Problem, capacity: int) -> Workspace:
     """Room for a support of ``capacity`` atoms, which must be a multiple of CANDIDATES."""
     n_atoms, n_columns = problem.matrix.shape
     dtype = problem.matrix.dtype
     width = CANDIDATES + capacity + 8  # The 8 keep rows from competing for the same cache sets.
+    tableau = aligned(capacity + 2, width)
     return Workspace(
-        tableau=_aligned(capacity, width),
+        tableau=tableau[2:],
         atom=np.empty(width, np.int32),
-        target=_aligned(1, width)[0],
+        target=tableau[0],
         coefficients=np.empty(capacity),
         signs=np.empty(capacity),
         own_energy=np.empty(CANDIDATES),
         inverse_length=np.empty(CANDIDATES),
-        cross=_aligned(capacity, CANDIDATES),
-        row=_aligned(1, width)[0],
+        cross=aligned(capacity, CANDIDATES),
+        row=tableau[1],
         weights=np.empty(capacity),
         gradient=np.empty(n_atoms, dtype),
         working_weights=np.empty(capacity, dtype),
@@ -88,13 +110,6 @@ def allocate(problem: Problem, capacity: int) -> Workspace:
         lane_score=np.empty(CANDIDATES, dtype),
         lane_atom=np.empty(CANDIDATES, np.int32),
     )
-
-
-def _aligned(n_rows: int, width: int) -> Floats:
-    """An empty matrix that starts on a cache line, so that no vector load straddles two."""
-    buffer = np.empty(n_rows * width + 8)
-    start = -buffer.__array_interface__["data"][0] % 64 // 8
-    return buffer[start : start + n_rows * width].reshape(n_rows, width)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -170,14 +185,27 @@ def _dot(left: Floats, right: Floats) -> float:
 
 
 @kernel
+def _products(vector: Floats, matrix: Floats, rows: Ints, out: Floats) -> None:
+    """Four rows a pass, which keeps four sums in flight. Their number must be a multiple."""
+    for i in range(0, len(rows), 4):
+        a, b, c, d = matrix[rows[i]], matrix[rows[i + 1]], matrix[rows[i + 2]], matrix[rows[i + 3]]
+        sum_a = sum_b = sum_c = sum_d = vector[0] - vector[0]  # A literal would widen float32.
+        for j in range(len(vector)):
+            sum_a += vector[j] * a[j]
+            sum_b += vector[j] * b[j]
+            sum_c += vector[j] * c[j]
+            sum_d += vector[j] * d[j]
+        out[i], out[i + 1], out[i + 2], out[i + 3] = sum_a, sum_b, sum_c, sum_d
+
+
+@kernel
 def _gram_entries(problem: Problem, atom: int, others: Ints, out: Floats) -> None:
     own = problem.matrix[atom]
     if problem.is_gram:
         for j in range(len(others)):
             out[j] = own[np.uint32(others[j])]
     else:
-        for j in range(len(others)):
-            out[j] = _dot(own, problem.matrix[others[j]])
+        _products(own, problem.matrix, others, out)
 
 
 @kernel
@@ -364,9 +392,11 @@ def _move_to_target(work: Workspace, size: int) -> int:
 
 
 @kernel
-def _solve(problem: Problem, work: Workspace, correlations: Floats) -> tuple[int, int, bool]:
+def _solve(
+    problem: Problem, work: Workspace, correlations: Floats, size: int
+) -> tuple[int, int, bool]:
     """Returns the support's size (−1 if it outgrew the workspace), the steps, and convergence."""
-    size, steps, scale = 0, 0, 0.0
+    steps, scale = 0, 0.0
     while True:
         _compute_gradient(problem, work, correlations, size)
         mass, drift, largest = 0.0, 0.0, 0.0
@@ -419,10 +449,13 @@ def solve_queries(
     """Pack each query's code into ``atoms`` and ``values``, stopping early if one does not fit.
 
     A NaN among a query's correlations keeps that atom out of its code. Returns the number solved.
+    A query whose size is not 0 goes on from the code of that size which ``work`` holds.
     """
     used = 0
     for query in range(len(correlations)):
-        size, n_iter[query], converged[query] = _solve(problem, work, correlations[query])
+        size, n_iter[query], converged[query] = _solve(
+            problem, work, correlations[query], sizes[query]
+        )
         if size < 0:
             return query
         support = work.atom[CANDIDATES : CANDIDATES + size]

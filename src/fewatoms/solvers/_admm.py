@@ -12,7 +12,8 @@ from fewatoms._arrays import Bools, Floats, Ints
 from fewatoms._params import COUNT, POSITIVE, check_params
 from fewatoms._threads import blocks, parallel_map
 from fewatoms.errors import InputError
-from fewatoms.solvers._batch import queries_and_dictionary, require_finite, warn_unconverged
+from fewatoms.solvers._batch import queries_and_dictionary, warn_unconverged
+from fewatoms.solvers._dictionary import require_finite
 from fewatoms.solvers._result import SparseCodes
 from fewatoms.solvers._ridge import ridge_projection
 

@@ -34,20 +34,12 @@ def check_settings(**settings: float) -> None:
             raise InputError(f"{name} must be a finite number, zero or more, not {value!r}.")
 
 
-def require_finite(values: Floats, what: str, first: int) -> None:
-    if not (finite := np.isfinite(values)).all():
-        raise InputError(
-            f"{what} {first + np.argwhere(~finite)[0][0]} holds NaN, infinity or values too "
-            f"large for {values.dtype}. Remove or rescale it."
-        )
-
-
 def block_size(n_queries: int, n_atoms: int, n_threads: int) -> int:
     """Equal blocks whose correlations stay near the cache.
 
     Several for each thread even out the load, unless the whole job is too short to notice.
     """
-    largest = max(2**19 // n_atoms, 64)
+    largest = max(2**19 // n_atoms, min(128, 2**25 // n_atoms + 1))
     fewest_turns = 1 if n_queries * n_atoms < 2**17 else 4
     turns = max(math.ceil(n_queries / (largest * n_threads)), fewest_turns)
     return max(math.ceil(n_queries / (turns * n_threads)), 1)
@@ -62,5 +54,5 @@ def warn_unconverged(solver: str, converged: Bools, max_iter: int) -> None:
         f"The {solver} did not converge for {(~converged).sum()} of {len(converged)} queries in "
         f"{max_iter} steps. Raise max_iter, alpha or tol.",
         ConvergenceWarning,
-        stacklevel=4,
+        stacklevel=3,
     )

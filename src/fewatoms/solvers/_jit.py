@@ -1,10 +1,14 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled, and the memory that it works in."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fewatoms._arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,3 +28,12 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # No writable cache folder: compile in each process.
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+def aligned(n_rows: int, width: int, dtype: DTypeLike = np.float64) -> Floats:
+    """An empty matrix, widened so that each row starts on a cache line: no load straddles two."""
+    size = np.dtype(dtype).itemsize
+    width += -width % (64 // size)
+    buffer = np.empty(n_rows * width + 64 // size, dtype)
+    start = -buffer.__array_interface__["data"][0] % 64 // size
+    return buffer[start : start + n_rows * width].reshape(n_rows, width)

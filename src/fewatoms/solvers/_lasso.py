@@ -4,27 +4,25 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from scipy.sparse import csr_array
 
 from fewatoms._arrays import Array, Floats
 from fewatoms._threads import blocks, parallel_map, serial_blas
 from fewatoms.errors import InputError
-from fewatoms.solvers import _active_set
+from fewatoms.solvers._active_set import FIRST_CAPACITY, Problem, allocate, pose, solve_queries
 from fewatoms.solvers._batch import (
     block_size,
     check_settings,
     queries_and_dictionary,
-    require_finite,
     warn_unconverged,
 )
-from fewatoms.solvers._dictionary import Dictionary, float_matrices
-from fewatoms.solvers._result import SparseCodes
+from fewatoms.solvers._dictionary import Dictionary, Lengths, float_matrices, require_finite
+from fewatoms.solvers._result import SparseCodes, packed_codes
+from fewatoms.solvers._screening import SHORTLIST, search_block
 
 Groups = tuple[ArrayLike, ArrayLike]
 
 _TOL = 1e-12
 _MAX_ITER = 50_000
-_FIRST_CAPACITY = 128
 # Below this share of the largest possible correlation, float32's rounding rivals alpha itself.
 _FLOAT32_MIN_ALPHA = 3e-4
 
@@ -43,7 +41,8 @@ def lasso(
 
     Args:
         X: Queries, (n_queries, n_features).
-        D: Atoms of any length, (n_atoms, n_features), or a ``Dictionary`` to reuse between calls.
+        D: Atoms of any length, (n_atoms, n_features), or a ``Dictionary`` to reuse between calls
+            or to choose a device.
         alpha: The weight of ‖a‖₁ against ½‖x − aD‖².
         positive: Allow no negative coefficient. With ``alpha=0`` this is NNLS.
         exclude: The queries' groups and the atoms' groups. No code uses an atom of its own group.
@@ -55,18 +54,40 @@ def lasso(
     work is in that type too, unless alpha is too small for float32 to resolve.
     """
     queries, dictionary = queries_and_dictionary(X, D)
-    atoms = dictionary.atoms
     check_settings(alpha=alpha, tol=tol, max_iter=max_iter)
-    dtype = atoms.dtype
+    dtype = dictionary.atoms.dtype
+    groups = _checked_groups(exclude, len(queries), len(dictionary.atoms))
     if dtype == np.float32:
         longest = float(np.einsum("ij,ij->i", queries, queries).max(initial=0)) ** 0.5
-        if not alpha >= _FLOAT32_MIN_ALPHA * longest * float(dictionary.energies.max()) ** 0.5:
+        too_large = not np.isfinite(dictionary.energies.max())
+        if too_large or not alpha >= _FLOAT32_MIN_ALPHA * longest * dictionary.lengths.longest:
             dictionary = dictionary.in_float64
-            atoms = dictionary.atoms
-    with serial_blas():
-        gram = dictionary.gram_for(len(queries))
-        problem = _problem(atoms, gram, dictionary.energies, alpha, positive, tol, max_iter)
-        return _code(problem, lambda rows: queries[rows] @ atoms.T, len(queries), exclude, dtype)
+    atoms, lengths = dictionary.atoms, dictionary.lengths
+    is_large = len(atoms) > 4 * SHORTLIST
+
+    def solve_exactly(queries: Floats, groups: list[Array]) -> SparseCodes:
+        with serial_blas():
+            gram = dictionary.gram_for((10 if is_large else 32) * len(queries))
+            matrix = atoms if gram is None else gram
+            problem = pose(matrix, gram is not None, lengths, alpha, positive, tol, max_iter)
+            screened = queries.astype(atoms.dtype) if gram is None and is_large else None
+            return _code(
+                problem, lambda rows: queries[rows] @ atoms.T, len(queries), groups, dtype, screened
+            )
+
+    if (on_device := dictionary.on_accelerator(len(queries))) is None:
+        return solve_exactly(queries, groups)
+    from fewatoms.solvers._batched_lasso import batched_lasso
+
+    require_finite(queries, "Query", first=0)
+    codes, n_iter, converged = batched_lasso(queries, on_device, alpha, positive, groups)
+    rest = np.flatnonzero(~converged)
+    exact = solve_exactly(queries[rest], groups and [groups[0][rest], groups[1]])
+    n_iter[rest], converged[rest] = exact.n_iter, exact.converged
+    sizes = np.zeros(len(queries), np.int64)
+    sizes[rest] = np.diff(exact.codes.indptr)
+    codes += packed_codes(exact.codes.data, exact.codes.indices, sizes, len(atoms))
+    return SparseCodes(codes, n_iter, converged)
 
 
 def lasso_gram(
@@ -98,68 +119,55 @@ def lasso_gram(
             f"alpha={alpha} is lost in the rounding of float32 inner products of this size. "
             "Compute them in float64, or raise alpha."
         )
-    problem = _problem(matrix, matrix, matrix.diagonal(), alpha, positive, tol, max_iter)
-    return _code(problem, lambda rows: products[rows].copy(), len(products), exclude, matrix.dtype)
+    problem = pose(matrix, True, Lengths.of(matrix.diagonal()), alpha, positive, tol, max_iter)
+    groups = _checked_groups(exclude, *products.shape)
+    return _code(problem, lambda rows: products[rows].copy(), len(products), groups, matrix.dtype)
 
 
-def _problem(
-    atoms: Floats,
-    gram: Floats | None,
-    energies: Floats,
-    alpha: float,
-    positive: bool,
-    tol: float,
-    max_iter: int,
-) -> _active_set.Problem:
-    require_finite(energies, "Atom", first=0)
-    lengths = np.sqrt(energies)
-    # One compiled version serves writable and read-only inputs.
-    matrix = (atoms if gram is None else gram).view()
-    matrix.flags.writeable = False
-    return _active_set.Problem(
-        matrix=matrix,
-        is_gram=gram is not None,
-        lengths=lengths,
-        inverse_lengths=1 / np.where(lengths > 0, lengths, np.nan),
-        alpha=float(alpha),
-        positive=bool(positive),
-        tol=float(tol),
-        rounding=4 * float(np.finfo(matrix.dtype).eps),
-        max_iter=int(max_iter),
-    )
-
-
-def _code(
-    problem: _active_set.Problem,
-    correlate: Callable[[slice], Floats],
-    n_queries: int,
-    exclude: Groups | None,
-    dtype: DTypeLike,
-) -> SparseCodes:
-    n_atoms = len(problem.matrix)
+def _checked_groups(exclude: Groups | None, n_queries: int, n_atoms: int) -> list[Array]:
     groups = [np.asarray(side) for side in exclude or ()]
     if groups and [side.shape for side in groups] != [(n_queries,), (n_atoms,)]:
         raise InputError("exclude must be a pair: one group for each query, one for each atom.")
-    ends = np.zeros(n_queries + 1, np.int64)
-    sizes, n_iter, converged = ends[1:], np.empty(n_queries, np.int64), np.empty(n_queries, bool)
+    return groups
+
+
+def _code(
+    problem: Problem,
+    correlate: Callable[[slice], Floats],
+    n_queries: int,
+    groups: list[Array],
+    dtype: DTypeLike,
+    screened: Floats | None = None,
+) -> SparseCodes:
+    """``screened`` are the queries themselves, if they are to be solved over shortlists."""
+    n_atoms = len(problem.matrix)
+    sizes, n_iter, converged = (np.zeros(n_queries, kind) for kind in (np.int64, np.int64, bool))
 
     def code_block(rows: slice) -> list[tuple[Array, Array]]:
         with np.errstate(over="ignore", invalid="ignore"):
             correlations = correlate(rows)
         require_finite(correlations, "Query", first=rows.start)
-        if groups:
-            correlations[groups[0][rows, None] == groups[1]] = np.nan
-        pieces, capacity = [], _FIRST_CAPACITY
+        banned = groups[0][rows, None] == groups[1] if groups else None
+        if banned is not None:
+            correlations[banned] = np.nan
+        if screened is None:
+            return solve_whole(rows, correlations)
+        found = search_block(problem, screened[rows], correlations, banned)
+        facts = ((len(each.atoms), each.n_iter, each.converged) for each in found)
+        sizes[rows], n_iter[rows], converged[rows] = zip(*facts, strict=True)
+        return [(np.sort(each.atoms), each.values[np.argsort(each.atoms)]) for each in found]
+
+    def solve_whole(rows: slice, correlations: Floats) -> list[tuple[Array, Array]]:
+        pieces, capacity = [], FIRST_CAPACITY
         while len(correlations):
             atoms = np.empty(len(correlations) * capacity, np.int32)
             values = np.empty(len(atoms), problem.matrix.dtype)
-            work = _active_set.allocate(problem, capacity)
-            solved = _active_set.solve_queries(
-                problem, work, correlations, atoms, values,
+            solved = solve_queries(
+                problem, allocate(problem, capacity), correlations, atoms, values,
                 sizes[rows], n_iter[rows], converged[rows],
             )  # fmt: skip
             used = sizes[rows][:solved].sum()
-            pieces.append((atoms[:used].copy(), values[:used].astype(dtype)))
+            pieces.append((atoms[:used].copy(), values[:used].copy()))
             correlations, rows = correlations[solved:], slice(rows.start + solved, rows.stop)
             capacity *= 2
         return pieces
@@ -170,11 +178,6 @@ def _code(
         )
     nothing = (np.empty(0, np.int32), np.empty(0, dtype))
     atoms, values = zip(nothing, *(piece for pieces in results for piece in pieces), strict=True)
-    starts = ends.cumsum()
-    if starts[-1] < 2**31:  # Else SciPy widens the indices too, which scikit-learn may refuse.
-        starts = starts.astype(np.int32)
-    codes = csr_array(
-        (np.concatenate(values), np.concatenate(atoms), starts), shape=(n_queries, n_atoms)
-    )
+    codes = packed_codes(np.concatenate(values, dtype=dtype), np.concatenate(atoms), sizes, n_atoms)
     warn_unconverged("lasso", converged, problem.max_iter)
     return SparseCodes(codes, n_iter, converged)

@@ -4,15 +4,14 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from fewatoms._arrays import Floats, Ints
 from fewatoms._params import COUNT, check_params, one_of
 from fewatoms._threads import blocks, parallel_map, serial_blas
-from fewatoms.solvers._batch import block_size, queries_and_dictionary, require_finite
-from fewatoms.solvers._dictionary import Dictionary
-from fewatoms.solvers._jit import kernel
-from fewatoms.solvers._result import SparseCodes
+from fewatoms.solvers._batch import block_size, queries_and_dictionary
+from fewatoms.solvers._dictionary import Dictionary, require_finite
+from fewatoms.solvers._jit import aligned, kernel
+from fewatoms.solvers._result import SparseCodes, packed_codes
 
 Selection = Literal["residual", "correlation"]
 _RULES = {"n_nonzero": COUNT, "selection": one_of("residual", "correlation")}
@@ -47,24 +46,23 @@ def omp(
         lengths = np.linalg.norm(queries[rows].astype(np.float64), axis=1)
         # Correlations of unit-length queries, so that their squares stay in range.
         correlations /= np.where(lengths > 0, lengths, 1).astype(dtype)[:, None]
-        work = np.empty((limit + 2, n_atoms), dtype)
+        scratch = aligned(limit + 3, n_atoms, dtype)
+        gains, work = scratch[0, :n_atoms], scratch[1:]
         _pursue(
             matrix, gram is not None, energies, correlations, selection == "residual",
-            dtype.type(eps**0.7), (10 * eps) ** 2, work, work[-1].view(f"i{dtype.itemsize}"),
+            dtype.type(eps**0.7), (10 * eps) ** 2, work, gains, gains.view(f"i{dtype.itemsize}"),
+            np.empty(limit, dtype),
             used[rows], values[rows], sizes[rows],
         )  # fmt: skip
         values[rows] *= lengths[:, None]
 
     with serial_blas() as n_threads:
-        gram = dictionary.gram_for(len(queries) * limit // 4)
+        gram = dictionary.gram_for(8 * len(queries) * limit)
         matrix = (atoms if gram is None else gram).view()
         matrix.flags.writeable = False  # One compiled version serves all inputs.
         parallel_map(code_block, blocks(len(queries), block_size(len(queries), n_atoms, n_threads)))
     kept = np.arange(limit) < sizes[:, None]
-    starts = np.concatenate([[0], sizes.cumsum()]).astype(
-        np.int32 if used.size < 2**31 else np.int64
-    )
-    codes = csr_array((values[kept], used[kept], starts), shape=(len(queries), n_atoms))
+    codes = packed_codes(values[kept], used[kept], sizes, n_atoms)
     return SparseCodes(codes, sizes, np.ones(len(queries), bool))
 
 
@@ -78,7 +76,9 @@ def _pursue(
     min_new_share: Any,
     min_gain: float,
     work: Floats,
+    gains: Floats,
     gain_bits: Ints,
+    pivots: Floats,
     used: Ints,
     values: Floats,
     sizes: Ints,
@@ -87,74 +87,90 @@ def _pursue(
 
     Its entries at the chosen atoms are their Cholesky factor, so no step needs a solve.
     """
-    outside, gains = work[-2], work[-1]  # each atom's energy outside the chosen span; its worth
-    divisors = outside if by_residual else energies
+    n_atoms = len(energies)
+    outside, left = work[-1, :n_atoms], work[-2, :n_atoms]  # energy outside the span; correlation
     for q in range(len(correlations)):
-        left, chosen, code = correlations[q], used[q], values[q]
-        for k in range(len(left)):
-            outside[k] = energies[k]
-        size = 0
+        chosen, code, direction = used[q], values[q], work[0, :n_atoms]
+        for k in range(n_atoms):
+            outside[k], left[k], direction[k] = energies[k], correlations[q, k], 0
+        size, scale, along = 0, min_new_share, min_new_share
         while size < len(chosen):
-            best = _best_atom(left, outside, divisors, energies, min_new_share, gains, gain_bits)
+            _step(
+                direction, scale, along, left, outside, energies, by_residual, min_new_share, gains
+            )
+            best = _largest(gain_bits)
             if not gains[best] > min_gain:
                 break
-            direction = work[size]
-            _products_with(matrix, is_gram, best, direction)
-            _remove_earlier(work, size, best, direction)
             code[size] = 1 / np.sqrt(outside[best])
             scale = code[size]
             code[size] *= left[best]
-            along = code[size]
-            for k in range(len(left)):
-                direction[k] *= scale
-                left[k] -= along * direction[k]
-                outside[k] -= direction[k] * direction[k]
-            outside[best], chosen[size] = 0, best
+            along, pivots[size], chosen[size] = code[size], scale, best
+            direction = work[size, :n_atoms]
+            if size + 1 < len(chosen):
+                _products_with(matrix, is_gram, best, direction)
+                _remove_earlier(work, size, best, direction)
+            outside[best] = 0
             size += 1
         for t in range(size - 1, -1, -1):
             for later in range(t + 1, size):
                 code[t] -= work[t, chosen[later]] * code[later]
-            code[t] /= work[t, chosen[t]]
+            code[t] *= pivots[t]
         sizes[q] = size
 
 
 @kernel
-def _best_atom(
+def _step(
+    direction: Floats,
+    scale: float,
+    along: float,
     left: Floats,
     outside: Floats,
-    divisors: Floats,
     energies: Floats,
+    by_residual: bool,
     min_new_share: float,
     gains: Floats,
-    gain_bits: Ints,
-) -> int:
+) -> None:
+    """Takes the last chosen direction out of every atom, and finds what each is then worth."""
     nothing = min_new_share - min_new_share  # A literal would widen float32.
     for k in range(len(left)):
+        component = scale * direction[k]
+        pull, room = left[k] - along * component, outside[k] - component * component
+        direction[k], left[k], outside[k] = component, pull, room
         # Where atoms tie, as all do for the last dimension, the floor favours the most independent.
         floor = min_new_share * energies[k]
-        gains[k] = left[k] * left[k] / (divisors[k] + floor) if outside[k] > floor else nothing
-    # Floats that are not negative rank as their bits do, and a maximum of integers vectorises.
+        gain = pull * pull / ((room if by_residual else energies[k]) + floor)
+        gains[k] = gain if room > floor else nothing
+
+
+@kernel
+def _largest(gain_bits: Ints) -> int:
+    """Floats that are not negative rank as their bits do, and extremes of integers vectorise."""
     top = gain_bits[0]
-    for k in range(len(left)):
+    for k in range(len(gain_bits)):
         top = max(top, gain_bits[k])
-    best = 0
-    while gain_bits[best] != top:
-        best += 1
-    return best
+    first = count = np.int32(len(gain_bits))
+    for k in range(len(gain_bits)):
+        first = min(first, np.int32(k) if gain_bits[k] == top else count)
+    return int(first)
 
 
 @kernel
 def _products_with(matrix: Floats, is_gram: bool, atom: int, out: Floats) -> None:
-    own = matrix[atom]
+    own, last = matrix[atom], len(out) - 1
     if is_gram:
         for k in range(len(out)):
             out[k] = own[k]
         return
-    for k in range(len(out)):
-        other, total = matrix[k], own[0] - own[0]
+    for k in range(0, len(out), 4):  # Four sums in flight. Past the end, the last atom repeats.
+        second, third, fourth = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        a, b, c, d = matrix[k], matrix[second], matrix[third], matrix[fourth]
+        sum_a = sum_b = sum_c = sum_d = own[0] - own[0]
         for j in range(len(own)):
-            total += own[j] * other[j]
-        out[k] = total
+            sum_a += own[j] * a[j]
+            sum_b += own[j] * b[j]
+            sum_c += own[j] * c[j]
+            sum_d += own[j] * d[j]
+        out[k], out[second], out[third], out[fourth] = sum_a, sum_b, sum_c, sum_d
 
 
 @kernel

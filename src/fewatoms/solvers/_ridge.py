@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from fewatoms._arrays import Floats
 from fewatoms._params import POSITIVE, check_params
-from fewatoms.solvers._batch import queries_and_dictionary, require_finite
+from fewatoms.solvers._batch import queries_and_dictionary
+from fewatoms.solvers._dictionary import require_finite
 
 
 def ridge(X: ArrayLike, D: ArrayLike, alpha: float = 0.01) -> Floats:

@@ -13,6 +13,7 @@ from fewatoms.model._file import FORMAT_VERSION
 PLAIN = "src robust-src bsrc ksrc kcrc crc nrc lc-ksvd2 fddl dpl svm-ddpl ddl"
 FAMILIES = {
     **{method: {"method": method} for method in PLAIN.split()},
+    "kcrc-bounded": {"method": "kcrc", "params": {"max_atoms": 9}},
     "fddl-local": {"method": "fddl", "params": {"rule": "local"}},
     "contrast": {"method": "procrc", "contrast": True},
     "autoencoder": {"method": "src", "encoder": "autoencoder"},

@@ -1,8 +1,7 @@
 """A pretrained network as a model holds it."""
 
-import ctypes
 import hashlib
-import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats
 from fewatoms._cache import PicklesFields
+from fewatoms._device import find_accelerator
 from fewatoms._threads import ForkSafeLock
 from fewatoms.encoders.pretrained._runtime import Run, check_self_contained, runner
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, EncoderSpec
@@ -49,6 +49,11 @@ class PretrainedEncoder(PicklesFields):
         return started
 
     @cached_property
+    def run_batch(self) -> Callable[[list[Floats]], Floats] | None:
+        """What to use in place of ``run``, on an accelerator."""
+        return None
+
+    @cached_property
     def identity(self) -> bytes:
         """Equal for encoders that give equal vectors."""
         return hashlib.sha256(self.graph).digest()
@@ -58,11 +63,7 @@ class PretrainedEncoder(PicklesFields):
 
     def on(self, device: str, source: EncoderSpec | None = None) -> "PretrainedEncoder":
         """The same encoder on ``device``. A GPU runs the original weights, from ``source``."""
-        if device == "cpu" or (device == "auto" and not _has_nvidia_driver()):
-            return self
-        from fewatoms.encoders._device import find_device
-
-        if (found := find_device(device)).type == "cpu":
+        if not (found := find_accelerator(device)):
             return self
         if source is None and (self.is_local or self.spec.folder):
             if device == "auto":
@@ -74,25 +75,9 @@ class PretrainedEncoder(PicklesFields):
         return self.in_pytorch(source or self.spec, str(found))
 
     def in_pytorch(self, source: EncoderSpec, device: str) -> "PretrainedEncoder":
-        import torch
-
         from fewatoms.encoders.pretrained._network import PhotoNetwork
 
-        network = PhotoNetwork(source).to(device)
-
-        def run(image: Floats) -> Floats:
-            vector: Floats = network(torch.tensor(image, device=device)).cpu().numpy()
-            return vector
-
         moved = replace(self)
-        vars(moved).update(run=run, identity=self.identity + b"float32")
+        network = PhotoNetwork(source).to(device)
+        vars(moved).update(run_batch=network.encode_batch, identity=self.identity + b"float32")
         return moved
-
-
-def _has_nvidia_driver() -> bool:
-    """Asking PyTorch would cost its import, which takes longer than a small folder does."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True

@@ -3,13 +3,19 @@
 This is the only definition of that. A GPU runs it as it is, and a CPU runs its ONNX export.
 """
 
+from collections import defaultdict
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from fewatoms._arrays import Floats
 from fewatoms.encoders.pretrained._backbone import Backbone
 from fewatoms.encoders.pretrained._spec import COLOUR_BINS, EncoderSpec, View
 
+_SIZE_STEP = 256
 _COLOUR_SIDE = 48
 _COLOUR_SPREAD = 0.2  # of the weight on the middle, where the subject is more likely
 _DARK = 0.15  # keeps the noise of dark pixels from counting as colour
@@ -27,8 +33,29 @@ class PhotoNetwork(nn.Module):
         self.eval()
 
     def forward(self, image: Tensor) -> Tensor:
-        planes = image.permute(2, 0, 1)
         sides = torch.stack([_positions(side, image)[-1] + 0.5 for side in image.shape[:2]])
+        return self._encode(image, sides)
+
+    @torch.no_grad()
+    def encode_batch(self, images: list[Floats]) -> Floats:
+        """``forward`` on many. Those of about one size are padded to it, and go together."""
+        device, vectors = self.backbone.mean.device, dict[int, Floats]()
+        by_size = defaultdict(list)
+        for row, image in enumerate(images):
+            by_size[tuple(side + -side % _SIZE_STEP for side in image.shape[:2])].append(row)
+        for size, rows in by_size.items():
+            padded = torch.zeros(len(rows), *size, 3, device=device)
+            sides = [images[row].shape[:2] for row in rows]
+            for place, row, (height, width) in zip(padded, rows, sides, strict=True):
+                place[:height, :width] = torch.from_numpy(images[row])
+            with sdpa_kernel(SDPBackend.MATH):  # The fused kernels have no rule for vmap.
+                found = torch.vmap(self._encode)(padded, padded.new_tensor(sides))
+            vectors.update(zip(rows, found.cpu().numpy(), strict=True))
+        return np.stack([vectors[row] for row in range(len(images))])
+
+    def _encode(self, image: Tensor, sides: Tensor) -> Tensor:
+        """Of the image's top left corner of these sides."""
+        planes = image.permute(2, 0, 1)
         whole = self._crop(planes, sides, self.layout[0], None)
         vectors, attention = self.backbone(whole[None])
         crops = [self._crop(planes, sides, view, attention) for view in self.layout[1:]]
@@ -47,7 +74,7 @@ class PhotoNetwork(nn.Module):
         else:
             centre = _subject(attention[0], sides, extents)
         corner = torch.minimum((centre - extents / 2).clamp(min=0), sides - extents)
-        return _resample(planes, corner, extents, self.backbone.size).clamp(0, 1)
+        return _resample(planes, sides, corner, extents, self.backbone.size).clamp(0, 1)
 
 
 def _positions(count: int, like: Tensor) -> Tensor:
@@ -55,7 +82,7 @@ def _positions(count: int, like: Tensor) -> Tensor:
     return torch.arange(count, dtype=like.dtype, device=like.device) + 0.5
 
 
-def _resample(planes: Tensor, corner: Tensor, extents: Tensor, size: int) -> Tensor:
+def _resample(planes: Tensor, sides: Tensor, corner: Tensor, extents: Tensor, size: int) -> Tensor:
     """A box of the image, resized by Pillow's bicubic rule.
 
     As two matrix products it takes a box that is only known at run time, in any ONNX runtime.
@@ -69,6 +96,8 @@ def _resample(planes: Tensor, corner: Tensor, extents: Tensor, size: int) -> Ten
         # Keys' cubic with a = −½, as two clipped polynomials, which is cheaper than branching.
         near, far = (1 - gaps).relu(), (2 - gaps).relu()
         cubic = far * far * (0.5 - 0.5 * gaps) + near * near * (2 * gaps - 1)
+        if not torch.compiler.is_exporting():  # Only a batch is padded.
+            cubic = cubic * (sources < sides[axis])
         return cubic / cubic.sum(dim=1, keepdim=True)
 
     return weights(0) @ planes @ weights(1).T
@@ -89,7 +118,7 @@ def _subject(attention: Tensor, sides: Tensor, extents: Tensor) -> Tensor:
 def _colour_histogram(planes: Tensor) -> Tensor:
     """Of hue and saturation without brightness, so every grey image has the same one."""
     extents = planes.new_full((2,), planes.shape[1])
-    small = _resample(planes, 0 * extents, extents, _COLOUR_SIDE).clamp(0, 1)
+    small = _resample(planes, extents, 0 * extents, extents, _COLOUR_SIDE).clamp(0, 1)
     red, green, blue = small.flatten(1)
     opponents = torch.stack([red - green, (red + green) / 2 - blue]) / (red + green + blue + _DARK)
     places = (opponents + 0.5).clamp(0, 1) * (COLOUR_BINS - 1) + 0.5

@@ -1,0 +1,71 @@
+"""The solvers beside SPAMS, scikit-learn, or the products that no solver can avoid."""
+
+import os
+import statistics
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import spams
+from performance.shapes import Matrix, vectors
+from protocols import print_table, race, verdict
+from scipy.sparse import csr_array
+
+from fewatoms.solvers import lasso, omp
+
+SIZES = {"one query": (1000, 1), "usual": (1000, 500), "ten times": (10_000, 500)}
+KINDS = {"random": 0, "4 classes": 4, "500 classes": 500}
+WIDTHS = (64, 4096)
+N_NONZERO = 20
+TARGETS = {"lasso": 4, "omp": 2}
+
+
+def _objectives(X: Matrix, D: Matrix, codes: Any, alpha: float) -> Matrix:
+    codes = csr_array(codes, dtype=np.float64)
+    return 0.5 * np.square(X - codes @ D).sum(axis=1) + alpha * abs(codes).sum(axis=1)
+
+
+def _duel(
+    ours: Callable[[], Any], theirs: Callable[[], Any], X: Matrix, D: Matrix, alpha: float
+) -> tuple[str, float, float]:
+    repeats = 1 if len(D) * D.size > 1e11 else 3 if len(D) > 5000 else 7
+    (our_time, their_time), (result, their_codes) = race([ours, theirs], repeats)
+    costs = [_objectives(X, D, codes, alpha).mean() for codes in (result.codes, their_codes.T)]
+    ratio = their_time / our_time
+    return f"{1e3 * our_time:,.1f} / {1e3 * their_time:,.1f}", ratio, costs[0] / costs[1] - 1
+
+
+def grid() -> None:
+    threads, unset = {"numThreads": os.cpu_count()}, {"eps": 0.0, "lambda1": 0.0}
+    [solve(*np.eye(2, dtype=np.float32)[None].repeat(2, 0)) for solve in (lasso, omp)]
+    rows, results = [], []
+    for (size, counts), width, (kind, n_classes) in product(SIZES.items(), WIDTHS, KINDS.items()):
+        D, _, X, _ = vectors(*counts, width, n_classes)
+        alpha = 0.02 if n_classes else 2 / width**0.5
+        by_lasso = _duel(
+            partial(lasso, X, D, alpha),
+            partial(spams.lasso, X.T, D=D.T, lambda1=alpha, **threads),
+            X, D, alpha,
+        )  # fmt: skip
+        by_omp = _duel(
+            partial(omp, X, D, N_NONZERO),
+            partial(spams.omp, X.T, D.T, L=N_NONZERO, **unset, **threads),
+            X, D, 0,
+        )  # fmt: skip
+        [products], _ = race([partial(np.matmul, X, D.T)], 1)
+        results.append((by_lasso, by_omp))
+        cells = [text for times, ratio, _ in results[-1] for text in (times, f"{ratio:.1f}×")]
+        rows.append((size, width, kind, *cells, f"{1e3 * products:,.1f}"))
+    header = ("Size", "Width", "Atoms", "lasso / SPAMS, ms", "", "omp / SPAMS, ms", "", "XDᵀ, ms")
+    print_table(header, rows)
+    print()
+    for index, (name, target) in enumerate(TARGETS.items()):
+        _, ratios, excesses = zip(*(pair[index] for pair in results), strict=True)
+        mean, worst = statistics.geometric_mean(ratios), min(ratios)
+        print(
+            f"- `{name}`: geometric mean {mean:.1f}× (target {target}: {verdict(mean >= target)}), "
+            f"worst case {worst:.2f}× (target 1: {verdict(worst >= 1)}). Its mean objective "
+            f"exceeds SPAMS's by at most {max(*excesses, 0):.0e} of it."
+        )

@@ -1,0 +1,43 @@
+"""Where PyTorch runs."""
+
+import ctypes
+import sys
+from functools import cache
+from typing import TYPE_CHECKING
+
+from fewatoms.errors import InputError
+
+if TYPE_CHECKING:
+    import torch
+
+
+def find_device(name: str) -> "torch.device":
+    """ "auto" is CUDA if there is one, and otherwise the CPU."""
+    import torch
+
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    present = ["cpu"]
+    if name != "cpu":
+        present += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+        present += ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.mps.is_available()
+    if name not in present:
+        raise InputError(f"PyTorch finds no device {name!r} here. Use: {', '.join(present)}.")
+    return torch.device(name)
+
+
+def find_accelerator(name: str) -> "torch.device | None":
+    """None for the CPU. Importing PyTorch takes longer than a small job, so it is avoided."""
+    if name == "cpu" or (name == "auto" and not _has_nvidia_driver()):
+        return None
+    device = find_device(name)
+    return None if device.type == "cpu" else device
+
+
+@cache
+def _has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True

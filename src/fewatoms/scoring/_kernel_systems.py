@@ -1,0 +1,133 @@
+"""Ridge regression under a kernel: over every atom, or within the span of a bounded dictionary."""
+
+from typing import Literal
+
+import numpy as np
+
+from fewatoms._arrays import Floats, Ints
+from fewatoms._memory import require_memory
+from fewatoms._threads import blocks
+from fewatoms.data import group_members
+from fewatoms.errors import InputError
+from fewatoms.scoring._kernel import similarities
+
+KernelRule = Literal["vote", "residual"]
+_TOO_ALIKE = "alpha is too small for samples this alike. Try 0.01."
+
+
+def vote_weights(class_sizes: Ints) -> Floats:
+    """A class of n gathers about n/(n + 1.5) of a full vote, so small ones would be swamped."""
+    weights = 1 + 1.5 / class_sizes
+    return np.asarray(weights / weights.min())
+
+
+class KernelSystem:
+    """The atoms with (G + diag(ridges))⁻¹, from which every code follows in closed form."""
+
+    def __init__(
+        self, atoms: Floats, classes: Ints, class_sizes: Ints, ridges: Floats | float
+    ) -> None:
+        from scipy.linalg import lapack
+
+        require_memory(
+            16.0 * len(atoms) ** 2,
+            f"Coding over all {len(atoms):,} atoms",
+            "Only --transductive, the residual rule and a raised max_atoms do that.",
+        )
+        self.atoms, self.classes = atoms, classes
+        self.membership = np.diag(vote_weights(class_sizes))[classes]
+        self.gram = similarities(atoms, atoms)
+        matrix = self.gram.copy().T
+        matrix[np.diag_indices(len(atoms))] += ridges
+        # In place, since these matrices are what limits the number of atoms.
+        factor, failed = lapack.dpotrf(matrix, overwrite_a=True)
+        if failed:
+            raise InputError(_TOO_ALIKE)
+        self.inverse: Floats = lapack.dpotri(factor, overwrite_c=True)[0].T
+        for rows in blocks(len(atoms), 512):
+            self.inverse[rows, rows.start :] += np.tril(self.inverse[rows.start :, rows], -1).T
+
+    def codes(self, points: Floats, atoms: Ints) -> Floats:
+        """The coefficients of these atoms only."""
+        return (similarities(points, self.atoms) @ self.inverse)[:, atoms]
+
+    def scores(self, points: Floats, rule: KernelRule) -> Floats:
+        near = similarities(points, self.atoms)
+        return self._read(near @ self.inverse, near, rule)
+
+    def held_out(self, wanted: Ints, groups: Ints, rule: KernelRule) -> Floats:
+        """Scores of the ``wanted`` atoms, each coded over the atoms of the other groups."""
+        codes, near = np.empty((len(wanted), len(groups))), self.gram[wanted]
+        members = {int(groups[own[0]]): own for own in group_members(groups)}
+        for places in group_members(groups[wanted]) if len(wanted) else ():
+            own = members[int(groups[wanted[places[0]]])]
+            mixing = np.linalg.inv(self.inverse[np.ix_(own, own)])
+            codes[places] = -mixing[np.searchsorted(own, wanted[places])] @ self.inverse[own]
+            codes[np.ix_(places, own)] = near[np.ix_(places, own)] = 0
+        return self._read(codes, near, rule)
+
+    def _read(self, codes: Floats, near: Floats, rule: KernelRule) -> Floats:
+        if rule == "vote":
+            return vote_scores(codes @ self.membership, near)
+        return -kernel_residuals(codes, near, self.gram, self.classes, self.membership.shape[1])
+
+
+class BoundedSystem:
+    """``KernelSystem`` as seen through the similarities to a few ``basis`` points (Nyström).
+
+    Its time grows linearly with the atoms. Each of them still has a coefficient in a query's code.
+    """
+
+    def __init__(
+        self, atoms: Floats, classes: Ints, class_sizes: Ints, ridge: float, basis: Floats
+    ) -> None:
+        self.atoms, self.basis = atoms, basis
+        self._classes, self._weights = classes, np.diag(vote_weights(class_sizes))
+        self._normal = similarities(basis, basis).T  # In Fortran's order, for updates in place.
+        self._normal *= ridge
+        self._targets = np.zeros((len(basis), len(class_sizes)))
+
+    def learn(self, rows: Ints) -> Floats:
+        """Takes these atoms in too. Returns the votes of the basis."""
+        from scipy.linalg import blas, lapack
+
+        for block in blocks(len(rows), 2048):
+            near = self._near(rows[block])
+            self._normal = blas.dsyrk(1.0, near.T, 1.0, self._normal, overwrite_c=True)
+            self._targets += near.T @ self._weights[self._classes[rows[block]]]
+        self._factor = self._normal.copy(order="F")
+        # Repeated basis points leave directions that nothing else would hold.
+        self._factor[np.diag_indices(len(self.basis))] += 1e-14 * self._normal.trace()
+        self._factor, failed = lapack.dpotrf(self._factor, overwrite_a=True)
+        if failed:
+            raise InputError(_TOO_ALIKE)
+        return self._solve(self._targets)
+
+    def codes(self, points: Floats, atoms: Ints) -> Floats:
+        solved = self._solve(similarities(self.basis, points))
+        return np.concatenate([self._near(atoms[at]) @ solved for at in blocks(len(atoms), 2048)]).T
+
+    def _near(self, rows: Ints) -> Floats:
+        return similarities(self.atoms[rows].astype(np.float64), self.basis)
+
+    def _solve(self, right_side: Floats) -> Floats:
+        from scipy.linalg import lapack
+
+        return np.asarray(lapack.dpotrs(self._factor, right_side)[0])
+
+
+def kernel_residuals(
+    codes: Floats, near: Floats, gram: Floats, classes: Ints, n_classes: int
+) -> Floats:
+    """Each class's squared residual in the kernel's space, where κ(x, x) = 1."""
+    residuals = np.empty((len(codes), n_classes))
+    for c in range(n_classes):
+        own = classes == c
+        rebuilt = codes[:, own] @ gram[np.ix_(own, own)]
+        residuals[:, c] = 1 - (codes[:, own] * (2 * near[:, own] - rebuilt)).sum(axis=1)
+    return residuals
+
+
+def vote_scores(votes: Floats, near: Floats) -> Floats:
+    """The nearest atom's similarity changes no ranking, but helps to tell an unknown class."""
+    return np.asarray((votes + near.max(axis=1, keepdims=True)) / 2 - 1)

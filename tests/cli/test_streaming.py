@@ -1,0 +1,81 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import fewatoms
+from fewatoms.model import Model
+from fewatoms.model._scoring import Pipeline
+
+
+@pytest.fixture(autouse=True)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(Pipeline, "chunk_size", 5)
+    monkeypatch.setattr("fewatoms.data._folders._NAMES_AT_ONCE", 4)
+
+
+@pytest.fixture
+def interrupt(monkeypatch, run):
+    def call(line):
+        whole = Model.predict_batches
+
+        def two_batches(*arguments, **options):
+            batches = whole(*arguments, **options)
+            yield from (next(batches), next(batches))
+            raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Model, "predict_batches", two_batches)
+            assert run(line).code == 130
+
+    return call
+
+
+def test_results_come_before_the_inputs_end(trained):
+    paths, taken = sorted(Path("photos").glob("*/*")), []
+    endless = (taken.append(n) or paths[n % 12] for n in range(10**9))
+    model = fewatoms.load("m")
+    assert len(next(model.predict_batches(endless))) == len(taken) == 5
+    assert [each.input for each in model.predict("photos")] == list(map(str, paths))
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_resuming_from_any_byte_loses_and_doubles_nothing(run, trained, name):
+    shutil.copy(min(Path("photos/down").iterdir()), 'photos/down/=a,"b"\n.png')
+    Path("photos/across/00bad.png").touch()
+    assert run("predict m photos missing.npz -o", name).code == 1
+    whole, partial = Path(name).read_bytes(), Path(f"{name}.partial")
+    names = [line[:30] for line in whole.splitlines()]
+    for length in [*range(0, len(whole), len(whole) // 25), whole.index(b"\n") + 1, len(whole)]:
+        partial.write_bytes(whole[:length])
+        result = run("predict m photos missing.npz --resume -o", name)
+        assert (result.code, "Classified 13 of 15" in result.err) == (1, True)
+        assert [line[:30] for line in Path(name).read_bytes().splitlines()] == names
+        assert not partial.exists()
+
+
+def test_an_interrupted_run_leaves_the_old_output_and_its_own_rows(run, trained, interrupt):
+    Path("out.csv").write_text("old")
+    interrupt("predict m photos -o out.csv")
+    assert Path("out.csv").read_text() == "old"
+    assert len(Path("out.csv.partial").read_text().splitlines()) == 11
+    assert "after the 10" in run("predict m photos -o out.csv --resume").err
+    assert Path("out.csv").read_text() == run("predict m photos --format csv").out
+    assert sorted(map(str, Path().iterdir())) == ["m", "out.csv", "photos"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("other photos", "another model"),
+        ("m photos/down", "where the inputs now have"),
+        ("m photos/across", "more rows"),
+        ("m photos --format jsonl", "is not jsonl"),
+    ],
+)
+def test_resuming_another_run_is_refused(run, trained, interrupt, line, message):
+    assert run("train photos -o other --method crc").code == 0
+    interrupt("predict m photos -o out.csv")
+    before = Path("out.csv.partial").read_bytes()
+    assert message in run(f"predict {line} -o out.csv --resume").err
+    assert Path("out.csv.partial").read_bytes() == before
