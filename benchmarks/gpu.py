@@ -1,8 +1,7 @@
 """A GPU against the same machine's CPU: whether the results agree, and how long each takes."""
 
 import os
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 from performance.shapes import vectors
-from protocols import draw, parser, print_machine, print_table, race
+from protocols import draw, parser, print_machine, print_table, race, timed
 
 import fewatoms
 from fewatoms.solvers import Dictionary, lasso
 
 DEVICES = ("cpu", "cuda")
 Row = tuple[str, float, float, str]
-
-
-def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    started = time.perf_counter()
-    result = call()
-    return time.perf_counter() - started, result
 
 
 def solver_rows() -> Iterator[Row]:

@@ -65,16 +65,23 @@ def _digit_protocol(path: Path, seed: int) -> Split:
 
 
 def race(calls: list[Callable[[], Any]], repeats: int) -> tuple[list[float], list[Any]]:
-    """Each call's median time, and its result."""
+    """Each call's median time, and its result. A short call is repeated for 30 ms each turn."""
     times: list[list[float]] = [[] for _ in calls]
     results = [None] * len(calls)
     for _ in range(repeats):
         for index, call in enumerate(calls):
             time.sleep(0.15)  # Lets the other's idle threads stop spinning.
-            start = time.perf_counter()
-            results[index] = call()
-            times[index].append(time.perf_counter() - start)
+            start, count = time.perf_counter(), 0
+            while (elapsed := time.perf_counter() - start) < 0.03 or not count:
+                results[index], count = call(), count + 1
+            times[index].append(elapsed / count)
     return [statistics.median(each) for each in times], results
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = call()
+    return time.perf_counter() - started, result
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,11 +1,16 @@
 import json
 import os
+import shutil
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
+
+from fewatoms.cli import main
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -115,3 +120,40 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("set FEWATOMS_DATA to the folder described in docs/results.md")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium, with a pretend webcam."""
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH")
+    flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, *arguments):
+        monkeypatch.setattr(sys, "argv", ["fewatoms", *line.split(), *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Run(stopped.value.code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def trained(run, make_folder):
+    make_folder()
+    assert run("train photos -o m --method src").code == 0

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from fewatoms.deep import DSCSRC, DSDL, DSRC, SupervisedDSRC
     from fewatoms.dictionaries import DDL, KSVD, MOD, ODL
     from fewatoms.experiments import compare, reproduce
-    from fewatoms.model import Audit, Evaluation, Model, Prediction, audit, load, train
+    from fewatoms.model import Audit, Evaluation, Explanation, Model, Prediction, audit, load, train
 
 # Imported on first use, so that nobody waits for a library that they do not need.
 _HOMES = {
@@ -67,6 +67,7 @@ _HOMES = {
     "Audit": "model",
     "audit": "model",
     "Evaluation": "model",
+    "Explanation": "model",
     "Model": "model",
     "Prediction": "model",
     "load": "model",
@@ -94,6 +95,7 @@ __all__ = [
     "BlockSRC",
     "DDLClassifier",
     "Evaluation",
+    "Explanation",
     "InputError",
     "KSVDClassifier",
     "KernelCRC",

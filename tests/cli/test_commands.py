@@ -230,3 +230,25 @@ def test_reproduce_dsdl_prints_the_published_figures_beside_ours(run, make_folde
     assert re.search(r"SVM-DDPL +100.00 .* 97.08", result.out)
     assert "not run" not in result.out
     assert sorted(path.suffix for path in (tmp_path / "reproduced").iterdir()) == [".md", ".png"]
+
+
+def test_explain_export_and_the_reports(run, make_folder, tmp_path):
+    known, new = make_folder(), min(make_folder("new", seed=1).glob("down/*"))
+    assert run("train photos -o m --method dpl").code == 0
+    assert run("explain m -o why.png", new).out.startswith("down: ")
+    assert (tmp_path / "why.png").read_bytes().startswith(b"\x89PNG")
+    assert "among the inputs" in run("explain m -o", new, new).err
+    assert (
+        "among the inputs"
+        in run("explain m -o", min(known.glob("*/*")), new, "--photos", known).err
+    )
+    assert "Saved m.onnx" in run("export m -o m.onnx").out
+    pages = {
+        "evaluate m new": "100.0%",
+        "audit photos": "12 samples",
+        "compare photos --methods dpl": "dpl",
+    }
+    for line, text in pages.items():
+        assert run(f"{line} --report r.html").code == 0
+        assert text in (tmp_path / "r.html").read_text("utf-8")
+        assert "Cannot write" in run(f"{line} --report nowhere/r.html").err

@@ -18,10 +18,13 @@ from fewatoms.cli import (
     compare,
     demo,
     evaluate,
+    explain,
+    export,
     info,
     methods,
     predict,
     reproduce,
+    serve,
     train,
 )
 from fewatoms.cli._output import notice
@@ -39,10 +42,13 @@ for command in (
     train.train,
     predict.predict,
     evaluate.evaluate,
+    explain.explain,
     add.add,
     audit.audit,
     compare.compare,
     reproduce.reproduce,
+    export.export,
+    serve.serve,
     info.info,
     methods.methods,
 ):

@@ -71,6 +71,16 @@ def check_output(path: Path, inputs: list[Path]) -> None:
         raise InputError(f"{path} looks like your data, and would be lost. Choose another output.")
 
 
+def check_picture(path: Path, inputs: list[Path], option: str) -> None:
+    """As ``check_output``, for an output that is meant to be an image."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise typer.BadParameter("Name a .png, .svg or .pdf file.", param_hint=option)
+    check_writable(path)
+    around = (path.resolve(), *path.resolve().parents)
+    if path.exists() and any(each.resolve() in around for each in inputs):
+        raise InputError(f"{path} is among the inputs, and would be lost. Choose another.")
+
+
 def known_method(name: str) -> str:
     from fewatoms.model import METHODS
 
@@ -159,5 +169,15 @@ SkipUnreadable = Annotated[
 ]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's workers.")
+]
+Report = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.html", readable=False, help="Also write one page to look at."),
+]
+Photos = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", readable=False, help="Where the training images are, if they have moved."
+    ),
 ]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Reuse no result of an earlier run.")]

@@ -1,17 +1,10 @@
 """Printing users' text so that it stays text."""
 
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-# Control characters, and those that reorder or break a line.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def plain(text: object) -> str:
-    """One line, with anything that a terminal would act on spelled out."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+from fewatoms._text import plain
 
 
 def notice(message: str) -> None:

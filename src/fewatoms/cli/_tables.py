@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Sequence
 
-from fewatoms.cli._output import plain, table
+from fewatoms._text import plain
+from fewatoms.cli._output import table
 
 Cells = Sequence[Sequence[object]]
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from fewatoms._atomic import write_text
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice, print_table
 
@@ -16,6 +17,7 @@ _SHOWN = 20
 def audit(
     data: options.DataPath,
     as_json: options.Json = False,
+    report: options.Report = None,
     encoder: options.EncoderName = "auto",
     group_by: options.GroupBy = "auto",
     image_shape: options.ImageShape = None,
@@ -25,6 +27,8 @@ def audit(
     """Find copies, and labels that are probably wrong. It changes nothing."""
     from fewatoms.model import audit as audit_data
 
+    if report:
+        options.check_output(report, inputs=[data])
     result = audit_data(
         data,
         encoder=encoder,
@@ -35,15 +39,20 @@ def audit(
         notify=notice,
     )
     print(json.dumps(result.to_dict())) if as_json else _print(result)
+    if report:
+        from fewatoms.reports import audit_report
+
+        write_text(report, audit_report(result))
+        notice(f"Wrote {report}.")
 
 
 def _print(result: "Audit") -> None:
-    harmless = [own for own in result.duplicates if own not in result.conflicts + result.leaks]
     sections: dict[str, Sequence[Sequence[str]]] = {
         "Unreadable files": list(result.unreadable.items()),
-        "Copies under different labels": [[" = ".join(own)] for own in result.conflicts],
-        "Copies on both sides of the split": [[" = ".join(own)] for own in result.leaks],
-        "Other copies": [[" = ".join(own)] for own in harmless],
+        **{
+            kind: [[" = ".join(own)] for own in sets]
+            for kind, sets in result.copies_by_kind.items()
+        },
         "Suspect labels, worst first": [
             (
                 f"{each.label} ({each.label_probability:.0%})",

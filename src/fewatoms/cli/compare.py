@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fewatoms._atomic import check_writable, write_text
+from fewatoms._atomic import write_text
 from fewatoms.cli import _options as options
 from fewatoms.cli import _tables as tables
 from fewatoms.cli._output import notice
-from fewatoms.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from fewatoms.experiments import Row
 
 
@@ -27,6 +28,7 @@ class TableFormat(StrEnum):
 
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
+_NOISE = "'within noise' is no more than two standard errors below the best, on the same samples."
 _WRITERS = {"table": tables.as_text, "markdown": tables.as_markdown, "latex": tables.as_latex}
 
 
@@ -67,6 +69,7 @@ def compare(
         TableFormat | None,
         typer.Option("--format", help="By default a table, or what the output's name implies."),
     ] = None,
+    report: options.Report = None,
     as_json: options.Json = False,
     seed: options.Seed = 0,
     group_by: options.GroupBy = "auto",
@@ -80,24 +83,19 @@ def compare(
     threads: options.Threads = None,
 ) -> None:
     """Run several methods on the same splits, each tuned on training data alone."""
-    from fewatoms import experiments
+    from fewatoms import experiments, reports
 
     if not all(count.isdecimal() for count in options.parse_list(shots)):
         raise typer.BadParameter(f"{shots!r} is not a list such as 5,10.", param_hint="--shots")
-    for path in filter(None, (save_splits, save_predictions, output)):
-        options.check_output(path, inputs=[each for each in (data, test, splits) if each])
-    written = [path.resolve() for path in (save_splits, save_predictions, output, plot) if path]
-    if len(set(written)) < len(written):
-        raise typer.BadParameter("Two of the outputs are the same file.")
+    inputs = [each for each in (data, test, splits) if each]
+    outputs = [path for path in (save_splits, save_predictions, output, report) if path]
+    for path in outputs:
+        options.check_output(path, inputs)
     if plot:
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise typer.BadParameter("Name a .png, .svg or .pdf file.", param_hint="--plot")
-        check_writable(plot)
-        if plot.exists() and any(
-            each and each.resolve() in (plot.resolve(), *plot.resolve().parents)
-            for each in (data, test, splits)
-        ):
-            raise InputError(f"{plot} is among the inputs, and would be lost. Choose another.")
+        options.check_picture(plot, inputs, "--plot")
+        outputs.append(plot)
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise typer.BadParameter("Two of the outputs are the same file.")
     comparison = experiments.compare(
         data,
         test=test,
@@ -124,17 +122,17 @@ def compare(
     )
     rows, asked = comparison.rows(), "json" if as_json else form
     print(_render(rows, asked or "table"), end="")
-    notice(
-        "'within noise' is no more than two standard errors below the best, on the same samples."
-    )
+    notice(_NOISE)
     if output:
         write_text(output, _render(rows, _BY_SUFFIX.get(output.suffix.lower()) or asked or "table"))
     if save_splits:
         write_text(save_splits, experiments.splits_as_json(comparison.splits, comparison.names))
     if save_predictions:
         write_text(save_predictions, tables.as_csv(comparison.predictions()))
+    if report:
+        write_text(report, reports.comparison_report(_table(rows), _plot(rows), _NOISE))
     if plot:
-        _plot(rows, plot)
+        reports.save_plot(_plot(rows), plot)
     elif shots:
         notice("--plot FILE.png draws accuracy against training size.")
     if any(row.error for row in rows):
@@ -164,6 +162,10 @@ def _render(rows: list["Row"], form: str) -> str:
             for row in rows
         )
         return tables.as_csv([(*names, "low", "high"), *values])
+    return _WRITERS[form](_table(rows))
+
+
+def _table(rows: list["Row"]) -> tables.Cells:
     header = (
         "method",
         "shots",
@@ -175,7 +177,7 @@ def _render(rows: list["Row"], form: str) -> str:
         "input",
     )
     cells = [header, *map(_cells, rows)]
-    return _WRITERS[form](cells if rows[0].shots else [(first, *rest) for first, _, *rest in cells])
+    return cells if rows[0].shots else [(first, *rest) for first, _, *rest in cells]
 
 
 def _cells(row: "Row") -> tuple[object, ...]:
@@ -193,7 +195,7 @@ def _cells(row: "Row") -> tuple[object, ...]:
     )
 
 
-def _plot(rows: list["Row"], path: Path) -> None:
+def _plot(rows: list["Row"]) -> "Axes":
     from fewatoms import reports
 
     sizes, found = (
@@ -201,8 +203,6 @@ def _plot(rows: list["Row"], path: Path) -> None:
         {(row.method, row.shots or 0): row.accuracy for row in rows},
     )
     if len(sizes) == 1:
-        axes = reports.plot_accuracy_bars({"": {row.method: row.accuracy for row in rows}})
-    else:
-        lines = {row.method: [found[row.method, size] for size in sizes] for row in rows}
-        axes = reports.plot_accuracy_lines(sizes, lines, "Training samples a class")
-    reports.save_plot(axes, path)
+        return reports.plot_accuracy_bars({"": {row.method: row.accuracy for row in rows}})
+    lines = {row.method: [found[row.method, size] for size in sizes] for row in rows}
+    return reports.plot_accuracy_lines(sizes, lines, "Training samples a class")

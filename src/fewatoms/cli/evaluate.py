@@ -1,11 +1,12 @@
 """fewatoms evaluate"""
 
 import json
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from fewatoms._atomic import write_text
+from fewatoms._text import plain
 from fewatoms.cli import _options as options
-from fewatoms.cli._output import notice, plain, print_table
+from fewatoms.cli._output import notice, print_table
 
 if TYPE_CHECKING:
     from fewatoms.model import Evaluation, Model
@@ -15,6 +16,8 @@ def evaluate(
     model_path: options.ModelPath,
     data: options.DataPath,
     as_json: options.Json = False,
+    report: options.Report = None,
+    photos: options.Photos = None,
     transductive: options.Transductive = False,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
@@ -23,9 +26,12 @@ def evaluate(
     threads: options.Threads = None,
 ) -> None:
     """Measure a saved model's accuracy on labelled images."""
-    from fewatoms.model import load
+    from fewatoms.model import Explainer, load
 
+    if report:
+        options.check_output(report, inputs=[model_path, data])
     model = load(model_path)
+    explainer = Explainer(model, photos) if report else None
     result = model.evaluate(
         data,
         transductive=transductive,
@@ -44,8 +50,13 @@ def evaluate(
         notice(f"Not in the model, and counted as wrong: {', '.join(result.new_classes)}.")
     if result.missing_classes:
         notice(f"In the model, but not in this data: {', '.join(result.missing_classes)}.")
+    if report:
+        from fewatoms.reports import evaluation_report
+
+        write_text(report, evaluation_report(model, result, explainer))
+        notice(f"Wrote {report}.")
     if as_json:
-        print(json.dumps(asdict(result)))
+        print(json.dumps(result.to_dict()))
         return
     rows = [(label, each.n, f"{each.accuracy:.1%}") for label, each in result.per_class.items()]
     print_table([("class", "n", "accuracy"), *rows])

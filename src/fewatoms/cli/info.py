@@ -4,8 +4,9 @@ import json
 from collections import Counter
 from dataclasses import asdict
 
+from fewatoms._text import plain
 from fewatoms.cli import _options as options
-from fewatoms.cli._output import plain, print_table
+from fewatoms.cli._output import print_table
 
 
 def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
@@ -33,6 +34,7 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
             "class_sizes": sizes,
             "calibration": asdict(model.calibration),
             "holds_training_images": model.holds_training_images,
+            "holds_thumbnails": bool(record.thumbnails),
             "loss_history": record.loss_history,
         }
         print(json.dumps(facts))
@@ -46,6 +48,7 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
             ("trained on", f"{sum(sizes.values())} samples in {len(sizes)} classes"),
             ("calibrated on", f"{model.calibration.n_held_out} held-out samples"),
             ("holds its training samples", "yes" if model.holds_training_images else "no"),
+            *([("holds thumbnails of them", "yes")] if record.thumbnails else []),
             *(
                 (f"{stage} loss", f"{losses[0]:.4g} to {losses[-1]:.4g} in {len(losses)} epochs")
                 for stage, losses in record.loss_history.items()

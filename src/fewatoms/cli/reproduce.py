@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from fewatoms._atomic import check_writable, write_text
+from fewatoms._text import plain
 from fewatoms.cli import _options as options
-from fewatoms.cli._output import notice, plain
+from fewatoms.cli._output import notice
 from fewatoms.cli._tables import as_markdown, as_text
 
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fewatoms._text import plain
 from fewatoms.cli import _options as options
-from fewatoms.cli._output import notice, plain
+from fewatoms.cli._output import notice
 
 if TYPE_CHECKING:
     from fewatoms.model import Model
@@ -46,6 +47,16 @@ def train(
         bool, typer.Option("--vectors", help="Read a file's samples as vectors, not images.")
     ] = False,
     image_shape: options.ImageShape = None,
+    exportable: Annotated[
+        bool,
+        typer.Option("--exportable", help="Use only a method that 'fewatoms export' can take."),
+    ] = False,
+    embed_thumbnails: Annotated[
+        bool,
+        typer.Option(
+            "--embed-thumbnails", help="Keep small copies of the images in the model, for explain."
+        ),
+    ] = False,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
     scheduler: options.Scheduler = None,
@@ -71,6 +82,8 @@ def train(
         mirror=not no_mirror,
         contrast=contrast,
         grey=grey,
+        exportable=exportable,
+        embed_thumbnails=embed_thumbnails,
         skip_unreadable=skip_unreadable,
         device=device,
         scheduler=scheduler,
@@ -89,5 +102,7 @@ def save_and_report(model: "Model", output: Path) -> None:
         notice(f"Chosen on held-out samples: {listed}.")
     if model.holds_training_images:
         notice("This method keeps its training samples in the model: sharing it shares them.")
+    elif model.record.thumbnails:
+        notice("The model holds thumbnails of its training images: sharing it shares them.")
     saved = f"Saved {output}: {model.title()}, {len(model.classes)} classes, {model.format}."
     print(*map(plain, [saved, *assessment(model)]), sep="\n")

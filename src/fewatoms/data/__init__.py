@@ -11,7 +11,7 @@ from fewatoms.data._batch import (
 )
 from fewatoms.data._copies import SKETCH_LENGTH, content_hash, fingerprints, near_copies, sketch
 from fewatoms.data._dataset import Dataset, path_of, text_of
-from fewatoms.data._decode import capture_time
+from fewatoms.data._decode import capture_time, is_grey
 from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER, images_below
 from fewatoms.data._formats import (
     MAX_SIDE,
@@ -31,14 +31,23 @@ from fewatoms.data._groups import (
 )
 from fewatoms.data._image_files import IMAGE_SUFFIXES
 from fewatoms.data._intensity import Intensity, find_intensity, luminance
-from fewatoms.data._read import IN_MEMORY, holds_many, read_labelled, read_path, sample_array
+from fewatoms.data._read import (
+    IN_MEMORY,
+    ONE_IMAGE,
+    holds_many,
+    read_labelled,
+    read_path,
+    sample_array,
+)
 from fewatoms.data._splits import group_members, hold_out, testable_rows
+from fewatoms.data._thumbnails import as_jpeg, as_picture, thumbnail
 
 __all__ = [
     "ARRAY_SUFFIXES",
     "IMAGE_SUFFIXES",
     "IN_MEMORY",
     "MAX_SIDE",
+    "ONE_IMAGE",
     "SKETCH_LENGTH",
     "UNFAMILIAR_FOLDER",
     "UNSURE_FOLDER",
@@ -51,6 +60,8 @@ __all__ = [
     "UnreadableSamples",
     "VectorFormat",
     "as_images",
+    "as_jpeg",
+    "as_picture",
     "capture_time",
     "content_hash",
     "find_intensity",
@@ -59,6 +70,7 @@ __all__ = [
     "hold_out",
     "holds_many",
     "images_below",
+    "is_grey",
     "is_small",
     "join_sittings",
     "linked_groups",
@@ -78,5 +90,6 @@ __all__ = [
     "stated_groups",
     "testable_rows",
     "text_of",
+    "thumbnail",
     "typical_shape",
 ]

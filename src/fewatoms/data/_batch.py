@@ -30,7 +30,7 @@ class UnreadableSamples(InputError):
 def require_all(samples: Samples, failures: Failures) -> None:
     def name_of(index: int) -> object:
         sample = samples[index]
-        return f"sample {index}" if isinstance(sample, np.ndarray | Image.Image) else sample
+        return f"sample {index}" if isinstance(sample, np.ndarray | Image.Image | bytes) else sample
 
     if failures:
         raise UnreadableSamples(failures, name_of)

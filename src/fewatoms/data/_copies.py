@@ -32,6 +32,8 @@ def fingerprints(samples: Array) -> Array:
 
 def content_hash(sample: Any) -> bytes:
     """SHA-256 of a file's bytes, or of the values of an image in memory."""
+    if isinstance(sample, bytes):
+        return hashlib.sha256(sample).digest()
     if not isinstance(sample, str | os.PathLike):
         values = decode(sample)
         return hashlib.sha256(f"{values.dtype}{values.shape}".encode() + values.tobytes()).digest()

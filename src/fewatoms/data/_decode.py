@@ -12,12 +12,12 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fewatoms._arrays import Array
 from fewatoms._threads import ForkSafeLock
-from fewatoms.data._image_files import not_an_image, open_image
+from fewatoms.data._image_files import ImageFile, not_an_image, open_image
 from fewatoms.data._profiles import in_srgb
 from fewatoms.data._wide_colour import is_cut_by_pillow, read_wide_png, read_wide_tiff
 from fewatoms.errors import InputError
 
-ImageSource = str | os.PathLike[str] | Image.Image | Array
+ImageSource = ImageFile | Image.Image | Array
 
 _WIDE_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _GREY_MODES = ("1", "L", "LA", "La")
@@ -53,6 +53,14 @@ def is_wide(source: ImageSource) -> bool:
         if isinstance(image, np.ndarray):
             return bool(image.dtype != np.uint8)
         return image.mode in _WIDE_MODES or (image is not source and is_cut_by_pillow(image))
+
+
+def is_grey(source: ImageSource) -> bool:
+    """Whether it is stored with no colour channels."""
+    with _opened(source) as image:
+        if isinstance(image, np.ndarray):
+            return bool(image.shape[2] < 3)
+        return image.mode in (*_GREY_MODES, *_WIDE_MODES)
 
 
 def capture_time(source: ImageSource) -> int:
@@ -101,7 +109,7 @@ def _narrow_values(image: Image.Image, min_side: int | None) -> Array:
 @contextmanager
 def _opened(source: Any) -> Iterator[Image.Image | Array]:
     """An array, where there is no header to read alone."""
-    if not isinstance(source, np.ndarray | Image.Image | str | os.PathLike):
+    if not isinstance(source, np.ndarray | Image.Image | bytes | str | os.PathLike):
         raise InputError(f"a {type(source).__name__} is not a path, a PIL image or an array")
     try:
         if isinstance(source, np.ndarray):
@@ -122,7 +130,7 @@ def _opened(source: Any) -> Iterator[Image.Image | Array]:
         raise InputError(cause) from error
 
 
-def _open_file(path: str | os.PathLike[str]) -> Image.Image | Array:
+def _open_file(path: ImageFile) -> Image.Image | Array:
     try:
         return open_image(path)
     except UnidentifiedImageError as error:

@@ -1,5 +1,6 @@
 """Which files are images, and opening one."""
 
+import io
 import os
 from contextlib import suppress
 from functools import cache
@@ -21,14 +22,21 @@ _SIDECAR_SUFFIXES = frozenset({".thm", ".bak", ".tmp", ".jpg_original"})
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 
 
-def open_image(path: str | os.PathLike[str]) -> Image.Image:
+ImageFile = str | os.PathLike[str] | bytes  # its path, or its content
+
+
+def as_openable(file: ImageFile) -> Any:
+    return io.BytesIO(file) if isinstance(file, bytes) else file
+
+
+def open_image(file: ImageFile) -> Image.Image:
     """Reads the header only."""
     try:
-        return Image.open(path, formats=_FORMATS)
+        return Image.open(as_openable(file), formats=_FORMATS)
     except UnidentifiedImageError:
         if not _can_read_heic():
             raise
-        return Image.open(path, formats=["HEIF"])
+        return Image.open(as_openable(file), formats=["HEIF"])
 
 
 def is_image_file(path: Path) -> bool:
@@ -42,9 +50,9 @@ def is_image_file(path: Path) -> bool:
     return False
 
 
-def not_an_image(path: Any) -> str:
+def not_an_image(file: ImageFile) -> str:
     """Why no reader knows this file, and what to do."""
-    if not Path(path).stat().st_size:
+    if not (len(file) if isinstance(file, bytes) else Path(file).stat().st_size):
         return "the file is empty"
     cause = "not a JPEG, PNG, WebP, TIFF, BMP, GIF, PGM"
     if _can_read_heic():

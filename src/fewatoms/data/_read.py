@@ -22,6 +22,7 @@ from fewatoms.data._table import TABLE_SUFFIXES, read_table
 from fewatoms.errors import InputError
 
 IN_MEMORY = "input"
+ONE_IMAGE = (str, os.PathLike, bytes, Image.Image)  # unlike an array, which may be many
 
 
 def read_labelled(
@@ -100,10 +101,7 @@ def sample_array(samples: Any) -> Array:
         if array.ndim < 2:
             raise InputError(f"An array of shape {array.shape} has no row for each sample.")
         return array
-    items = [
-        item if isinstance(item, str | os.PathLike | Image.Image) else np.asarray(item)
-        for item in samples
-    ]
+    items = [item if isinstance(item, ONE_IMAGE) else np.asarray(item) for item in samples]
     arrays = [item for item in items if isinstance(item, np.ndarray) and item.dtype.kind in "biuf"]
     # An image's type says what its values mean, so images of two types are not stacked.
     forms = {(array.shape, array.dtype if array.ndim > 1 else None) for array in arrays}

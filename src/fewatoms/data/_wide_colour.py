@@ -7,6 +7,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from fewatoms._arrays import Array
+from fewatoms.data._image_files import as_openable
 from fewatoms.data._profiles import to_srgb
 
 
@@ -22,7 +23,9 @@ def is_cut_by_pillow(image: Any) -> bool:
 def read_wide_png(path: Any) -> Array:
     import imagecodecs
 
-    return np.asarray(imagecodecs.png_decode(Path(path).read_bytes()))
+    return np.asarray(
+        imagecodecs.png_decode(path if isinstance(path, bytes) else Path(path).read_bytes())
+    )
 
 
 def read_wide_tiff(path: Any) -> tuple[Array, int] | None:
@@ -30,7 +33,7 @@ def read_wide_tiff(path: Any) -> tuple[Array, int] | None:
     import tifffile
 
     try:
-        file = tifffile.TiffFile(path)
+        file = tifffile.TiffFile(as_openable(path))
     except tifffile.TiffFileError:
         return None
     with file:

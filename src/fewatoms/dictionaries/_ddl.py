@@ -84,10 +84,7 @@ class DDL(DictionaryLearner):
         self.random_state = random_state
 
     def inverse_transform(self, X: Any) -> Floats:
-        rows = super().inverse_transform(X)
-        for atoms in reversed(self.layers_.projections):
-            rows = (np.tanh(rows) if self.activation == "tanh" else rows) @ atoms
-        return rows
+        return self.layers_.inverse(super().inverse_transform(X))
 
     def _learn(self, X: Floats, rng: np.random.Generator) -> Floats:
         self.layers_, atoms = learn_layers(X, self, rng)

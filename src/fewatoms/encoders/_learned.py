@@ -37,10 +37,13 @@ class NetworkInput:
     def __call__(self, samples: Floats, dtype: "torch.dtype | None" = None) -> "Tensor":
         import torch
 
+        return torch.from_numpy(self.planes(samples)).to(dtype or torch.float32)
+
+    def planes(self, samples: Floats) -> Floats:
         if self.contrast_radius:
             samples = contrast_planes(samples, self.contrast_radius, brightness=True)
-        inputs = torch.from_numpy((samples - self.offset) * self.gain).to(dtype or torch.float32)
-        return inputs.permute(0, 3, 1, 2) if inputs.ndim == 4 else inputs
+        inputs = (samples - self.offset) * self.gain
+        return inputs.transpose(0, 3, 1, 2) if inputs.ndim == 4 else inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,17 +101,14 @@ class NetworkEncoder(PicklesFields):
         """The network's part of ``encode``."""
         import torch
 
-        from fewatoms.encoders._warp import warp
+        from fewatoms.encoders._warp import Averaged
 
-        weight = next(self.network.parameters())
+        weight, averaged = next(self.network.parameters()), Averaged(self.network, self.warps)
         embeddings = []
         with torch.inference_mode():
             for rows in blocks(len(samples), max(_VALUES_A_BATCH // samples[0].size, 1)):
                 inputs = self.input(samples[rows], weight.dtype).to(weight.device)
-                changes = () if self.warps is None else torch.tensor(self.warps).split(1)
-                views = [warp(inputs, change) for change in changes] or [inputs]
-                outputs = torch.stack([self.network(view) for view in views])
-                embeddings.append(outputs.mean(dim=0).flatten(1).cpu().numpy())
+                embeddings.append(averaged(inputs).cpu().numpy())
         return np.concatenate(embeddings)
 
     def finish(self, embeddings: Floats, samples: Floats) -> Floats:

@@ -1,8 +1,10 @@
 """Affine warps of a batch of images."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
+
+from fewatoms._arrays import Floats
 
 
 def warp(images: Tensor, changes: Tensor) -> Tensor:
@@ -24,3 +26,17 @@ def warp(images: Tensor, changes: Tensor) -> Tensor:
     grid = grid.view(-1, 2, height, width).permute(0, 2, 3, 1).expand(len(images), -1, -1, -1)
     warped = functional.grid_sample(images, grid, align_corners=False)
     return warped.contiguous(memory_format=torch.channels_last)
+
+
+class Averaged(nn.Module):
+    """A network's mean output over fixed ``warps`` of its input, if there are any, as rows."""
+
+    def __init__(self, network: nn.Module, warps: Floats | None) -> None:
+        super().__init__()
+        self.network = network
+        self.changes = None if warps is None else torch.tensor(warps)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        changes = () if self.changes is None else self.changes.split(1)
+        views = [warp(inputs, change) for change in changes] or [inputs]
+        return torch.stack([self.network(view) for view in views]).mean(dim=0).flatten(1)

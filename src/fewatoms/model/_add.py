@@ -9,6 +9,7 @@ from fewatoms.encoders import PixelEncoder
 from fewatoms.errors import InputError
 from fewatoms.model._estimate import listed
 from fewatoms.model._fit import Entrant, Grouping, Notify, fit_model
+from fewatoms.model._gallery import with_photos
 from fewatoms.model._inputs import read_like, readable_part, require_loaded
 from fewatoms.model._methods import METHODS
 from fewatoms.model._model import Model
@@ -74,7 +75,8 @@ def add(
         method, method.build(model.params), model.reader, encoder, loaded._replace(samples=vectors)
     )
     grouping = Grouping.of(roster, model.record.group_by, model.reader, vectors)
-    return fit_model(entrant, grouping, model.calibration.coverage, model.image_shape)
+    larger = fit_model(entrant, grouping, model.calibration.coverage, model.image_shape)
+    return with_photos(larger, dataset, loaded.fingerprints, bool(model.record.thumbnails), model)
 
 
 def _report(old: Roster, given: Roster, sync: bool, notify: Notify) -> None:

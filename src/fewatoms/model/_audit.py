@@ -9,6 +9,7 @@ import numpy as np
 from fewatoms._arrays import Array, Ints
 from fewatoms.data import (
     Dataset,
+    Intensity,
     UnreadableSamples,
     group_members,
     linked_groups,
@@ -47,9 +48,23 @@ class Audit:
     suspect_labels: list[Suspect]  # worst first
     unreadable: dict[str, str]  # with the cause
     dataset: Dataset
+    intensity: Intensity | None  # of its images, for showing them
+
+    @property
+    def copies_by_kind(self) -> dict[str, list[list[str]]]:
+        serious = {names[0] for names in self.conflicts + self.leaks}
+        return {
+            "Copies under different labels": self.conflicts,
+            "Copies on both sides of the split": self.leaks,
+            "Other copies": [names for names in self.duplicates if names[0] not in serious],
+        }
 
     def to_dict(self) -> dict[str, Any]:
-        facts = {name: value for name, value in vars(self).items() if name != "dataset"}
+        facts = {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("dataset", "intensity")
+        }
         return facts | {"suspect_labels": list(map(vars, self.suspect_labels))}
 
 
@@ -100,6 +115,7 @@ def audit(
         suspect_labels=_suspects(entrant, dataset, roster.groups(False, None)[0]),
         unreadable=unreadable,
         dataset=dataset,
+        intensity=getattr(entrant.reader.format, "intensity", None),
     )
 
 

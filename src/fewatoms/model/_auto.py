@@ -13,12 +13,12 @@ from fewatoms.model._request import LEARNED_ENCODERS, Request
 _MAX_CONTEST_ROWS = 3000
 
 
-def candidates(request: Request) -> list[Method]:
+def candidates(request: Request, exportable: bool) -> list[Method]:
     """Those of the usual methods that can take this request."""
     spec = request.pretrained_for(None)
-    names = ["kcrc"] if spec else ["kcrc", "src", "dsrc-supervised"]
-    if request.dataset.holds_vectors or request.encoder in LEARNED_ENCODERS:
-        names.remove("dsrc-supervised")
+    names = ["kcrc"] if spec or exportable else ["kcrc", "src"]
+    if not (spec or request.dataset.holds_vectors or request.encoder in LEARNED_ENCODERS):
+        names.append("dsdl" if exportable else "dsrc-supervised")
     able, refusals = [], []
     for method in map(METHODS.__getitem__, names):
         try:

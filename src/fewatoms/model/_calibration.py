@@ -61,7 +61,8 @@ class Calibration:
 
 def familiarity(scores: Floats) -> Floats:
     """How well the best class explains each vector, from 0 to 1."""
-    return np.asarray(np.clip(1 + scores.max(axis=1), 0, 1))
+    levels: Floats = np.clip(1 + scores.max(axis=1), 0, 1)
+    return levels
 
 
 def _conformal_floor(values: Floats, share: float, if_too_few: float) -> float:

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 
-from fewatoms._arrays import Array
+from fewatoms._arrays import Bools, Floats, Ints
+from fewatoms.data import Dataset
+from fewatoms.model._prediction import Prediction
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,37 @@ class Evaluation:
     method: str
     preset: str | None
     transductive: bool
+    coverage: float  # how often ``plausible`` held the true class
+    calibration_error: float  # the mean gap between confidence and accuracy, over ten bins
+    dataset: Dataset = field(repr=False, compare=False)  # the samples that count
+    predictions: list[Prediction] = field(repr=False)  # for each of them
+
+    @property
+    def right(self) -> Bools:
+        return _right(self.dataset, self.predictions)
+
+    @property
+    def confidences(self) -> Floats:
+        return np.array([each.confidence for each in self.predictions])
+
+    def confusion(self) -> tuple[list[str], Ints]:
+        """The classes, and how often the one of each row was taken for the one of each column."""
+        labels = np.append(
+            self.dataset.require_labels(), [str(each.label) for each in self.predictions]
+        )
+        classes, numbers = np.unique(labels, return_inverse=True)
+        counts = np.zeros((len(classes),) * 2, int)
+        np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
+        return classes.tolist(), counts
+
+    def to_dict(self) -> dict[str, Any]:
+        facts = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return facts | {"per_class": {label: vars(own) for label, own in self.per_class.items()}}
 
 
 def compare_labels(
-    truth: Array,
-    predicted: Array,
+    dataset: Dataset,
+    predictions: list[Prediction],
     classes: Sequence[str],
     *,
     n_in_training: int,
@@ -42,7 +71,9 @@ def compare_labels(
     preset: str | None,
     transductive: bool,
 ) -> Evaluation:
-    right = truth == predicted
+    truth, right = dataset.require_labels(), _right(dataset, predictions)
+    claimed, found, counts = reliability(np.array([each.confidence for each in predictions]), right)
+    covered = [label in each.plausible for label, each in zip(truth, predictions, strict=True)]
     per_class = {
         label: ClassResult(int((truth == label).sum()), float(right[truth == label].mean()))
         for label in np.unique(truth).tolist()
@@ -59,7 +90,22 @@ def compare_labels(
         method=method,
         preset=preset,
         transductive=transductive,
+        coverage=float(np.mean(covered)),
+        calibration_error=float(np.average(np.abs(claimed - found), weights=counts)),
+        dataset=dataset,
+        predictions=predictions,
     )
+
+
+def _right(dataset: Dataset, predictions: list[Prediction]) -> Bools:
+    return np.asarray(dataset.require_labels() == [each.label for each in predictions])
+
+
+def reliability(confidences: Floats, right: Bools) -> tuple[Floats, Floats, Ints]:
+    """For each tenth of confidence that has samples: their mean confidence, accuracy and number."""
+    bins = np.unique(np.minimum(10 * confidences, 9).astype(int), return_inverse=True)[1]
+    counts = np.bincount(bins)
+    return np.bincount(bins, confidences) / counts, np.bincount(bins, right) / counts, counts
 
 
 def wilson_interval(share: float, n: float, z: float = 1.959964) -> tuple[float, float]:

@@ -1,17 +1,19 @@
 """From the arguments of ``Model.predict`` to data sets."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from fewatoms._threads import blocks
 from fewatoms.data import (
+    ARRAY_SUFFIXES,
     IN_MEMORY,
+    ONE_IMAGE,
     Dataset,
     Failures,
     UnreadableSamples,
@@ -19,6 +21,7 @@ from fewatoms.data import (
     as_images,
     holds_many,
     images_below,
+    path_of,
     read_labelled,
     read_path,
     reading_past,
@@ -41,9 +44,9 @@ def read_inputs(
 ) -> Iterator[Source]:
     """In order, as they are found: chunks of samples, and an error row for each bad source."""
     vectors = _reads_as_vectors(form, image_shape)
-    if not isinstance(inputs, str | os.PathLike | Image.Image) and hasattr(inputs, "__array__"):
+    if not isinstance(inputs, ONE_IMAGE) and hasattr(inputs, "__array__"):
         inputs = _as_batch(as_images(IN_MEMORY, np.asarray(inputs), image_shape), form)
-    items: Any = [inputs] if isinstance(inputs, str | os.PathLike | Image.Image) else inputs
+    items: Any = [inputs] if isinstance(inputs, ONE_IMAGE) else inputs
 
     def is_collection(numbered: tuple[int, Any]) -> bool:
         return isinstance(numbered[1], str | os.PathLike) and holds_many(Path(numbered[1]))
@@ -66,6 +69,25 @@ def read_inputs(
                 yield from read(Path(path))
             except InputError as error:
                 yield Prediction(text_of(path), error=str(error))
+
+
+def read_one(image: Any, form: Format, image_shape: tuple[int, ...] | None) -> tuple[str, Any]:
+    """Its name and the sample. ``file.npz[3]`` is a sample, as ``predict`` names it."""
+    name, skipped = None, 0
+    if isinstance(image, str | os.PathLike):
+        found = re.fullmatch(r"(.+)\[(\d+)\]", name := text_of(image))
+        if found and found[1].lower().endswith(ARRAY_SUFFIXES):
+            image, skipped = path_of(found[1]), int(found[2])
+        elif holds_many(Path(image)):
+            raise InputError(f"{name} holds many. Give one image, or a sample such as file.npz[3].")
+    elif isinstance(image, np.ndarray):
+        image = list(as_images(IN_MEMORY, image[None], image_shape))
+    source = next(read_inputs(image, form, image_shape, None, skipped + 1))
+    if isinstance(source, Prediction):
+        raise InputError(source.error)
+    if len(source) <= skipped:
+        raise InputError(f"There is no {name}: the last is [{len(source) - 1}].")
+    return name or "the image", source.samples[skipped]
 
 
 def _chunks(items: Iterator[Any], size: int) -> Iterator[list[Any]]:

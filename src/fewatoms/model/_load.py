@@ -22,12 +22,12 @@ from fewatoms.model._estimate import Estimate
 from fewatoms.model._file import read_model
 from fewatoms.model._model import Model
 from fewatoms.model._reader import PhotoReader, PlainReader
-from fewatoms.model._record import TrainingRecord, TransductionKit
+from fewatoms.model._record import Thumbnails, TrainingRecord, TransductionKit
 from fewatoms.model._roster import Roster
 
 # These classes' names and fields are the file format: changing one needs a migration.
 _PARTS = (
-    *(Model, Calibration, TrainingRecord, Roster, Estimate, TransductionKit),
+    *(Model, Calibration, TrainingRecord, Roster, Estimate, Thumbnails, TransductionKit),
     *(PlainReader, PhotoReader, ImageFormat, PhotoFormat, Intensity, VectorFormat),
     *(PretrainedEncoder, EncoderSpec),
     *(PixelEncoder, EdgeEncoder, NetworkEncoder, NetworkInput, NetworkWeights, Layer, Whitening),

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from fewatoms.classifiers import Classifier
 
 
+_CLOSED_FORM = ("kcrc", "dsdl", "dpl", "erddpl", "slatdpl", "svm-ddpl", "crc", "procrc", "svgdl")
+
+
 @dataclass(frozen=True)
 class Method:
     name: str
@@ -25,6 +28,18 @@ class Method:
     def is_deep(self) -> bool:
         """Whether it learns its own encoder."""
         return self.layer == "deep"
+
+    @property
+    def exports(self) -> bool:
+        return self.name in _CLOSED_FORM
+
+    def require_export(self) -> None:
+        if not self.exports:
+            raise InputError(
+                f"{self.name} finds each query's code with an iterative solver, so it cannot be "
+                "exported. Train with --exportable and no --method, or with one of: "
+                f"{', '.join(_CLOSED_FORM)}."
+            )
 
     def build(self, params: dict[str, Any]) -> "Classifier":
         estimator = getattr(import_module(f"fewatoms.{self.layer}"), self.estimator)()

@@ -19,6 +19,8 @@ from fewatoms.errors import InputError
 from fewatoms.model._calibration import Calibration
 from fewatoms.model._estimate import Estimate
 from fewatoms.model._evaluation import Evaluation, compare_labels
+from fewatoms.model._explainer import Explainer
+from fewatoms.model._explanation import Explanation
 from fewatoms.model._file import write_model
 from fewatoms.model._inputs import (
     Source,
@@ -202,15 +204,38 @@ class Model(PicklesFields):
                 "copies, so they cannot test the model. Give others, or see the estimate that "
                 "'fewatoms info' shows."
             )
+        tested = dataset.take(~seen)
         return compare_labels(
-            truth[~seen],
-            np.array(self.classes)[scored.samples[~seen].argmax(axis=1)],
+            tested,
+            self._results(tested, scored._replace(samples=scored.samples[~seen]), transductive),
             self.classes,
             n_in_training=int(seen.sum()),
             method=self.method,
             preset=self.params.get("preset"),
             transductive=transductive,
         )
+
+    def explain(self, image: Any, *, photos: str | os.PathLike[str] | None = None) -> Explanation:
+        """One image's prediction, with the training images and numbers that made it.
+
+        ``photos`` is the training data, if it has moved or the model came from another machine.
+        """
+        return Explainer(self, Path(photos) if photos else None)(image)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        precision: str | None = None,
+        notify: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        """Write one ONNX file, from a decoded image to probabilities and familiarity.
+
+        ``precision`` is "int8" or "float" for a pretrained encoder; by default, the model's own.
+        """
+        from fewatoms.model.export import export
+
+        export(self, Path(path), precision, notify)
 
     def add(self, data: Any, labels: Any = None, **options: Any) -> "Model":
         """A new model that also knows these samples. The options are those of ``fewatoms add``."""

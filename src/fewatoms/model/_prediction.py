@@ -8,6 +8,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats
 from fewatoms.model._calibration import Calibration, familiarity
+from fewatoms.model._estimate import listed
 
 _SURE = 0.8
 
@@ -29,6 +30,13 @@ class Prediction:
     def is_unsure(self) -> bool:
         """Whether another class is plausible, or the confidence is under 80%."""
         return len(self.plausible) > 1 or self.confidence < _SURE
+
+    @property
+    def doubts(self) -> list[str]:
+        """In words."""
+        found = ["Unfamiliar: this is unlike the training images."] * self.unfamiliar
+        rivals = self.plausible[1:]
+        return [*found, f"Also plausible: {listed(rivals)}."] if rivals else found
 
     def to_dict(self) -> dict[str, Any]:
         if self.error is not None:
@@ -54,3 +62,8 @@ def predictions(
             familiarity=familiar,
             unfamiliar=unfamiliar,
         )
+
+
+def percent(probability: float) -> str:
+    """Never 100%, which no model can promise."""
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"

@@ -1,9 +1,10 @@
 """From images or vectors as users give them to the samples that a method works on."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from fewatoms.data import (
 )
 from fewatoms.encoders import NetworkEncoder
 from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
+from fewatoms.errors import InputError
 
 Format = ImageFormat | PhotoFormat | VectorFormat
 Known = Mapping[int, tuple[Floats, Floats]]  # by fingerprint: a sample and its sketch
@@ -78,6 +80,11 @@ class PlainReader:
             loaded._replace(samples=self.learned.encode(loaded.samples)) if self.learned else loaded
         )
 
+    def fingerprint(self, sample: Any) -> int | None:
+        """None if it cannot be read."""
+        loaded, failures = self.format.load([sample])
+        return None if failures else int(fingerprints(loaded)[0])
+
     def identify(self, samples: Floats, failures: Failures) -> Loaded:
         sketches = sketch(samples) if samples.ndim == 4 else np.empty((len(samples), 0), np.float32)
         sketches *= 1 if self.reads_photos else _SMALL_IMAGE_STRICTNESS
@@ -104,6 +111,11 @@ class PhotoReader:
     def on(self, device: str, source: EncoderSpec | None = None) -> "PhotoReader":
         return replace(self, pretrained=self.pretrained.on(device, source))
 
+    def fingerprint(self, sample: Any) -> int | None:
+        with suppress(InputError):
+            return _shortened(content_hash(sample))
+        return None
+
     def load(self, samples: Samples, progress: bool | None, known: Known | None = None) -> Loaded:
         """Encodes only the photos that are neither ``known`` nor in the cache."""
         vectors = np.zeros((len(samples), *self.sample_shape), np.float32)
@@ -115,7 +127,7 @@ class PhotoReader:
 
         def load(row: int) -> None:
             content = content_hash(samples[row])
-            prints[row] = fingerprint = int.from_bytes(content[:8], "little")
+            prints[row] = fingerprint = _shortened(content)
             if found := (known or {}).get(fingerprint):
                 vectors[row], sketches[row] = found
             elif entry := _VECTORS.get(key := preprocessing + content):
@@ -134,7 +146,8 @@ class PhotoReader:
                 waiting.clear()
 
         def keep(row: int, key: bytes, own_sketch: Floats, vector: Floats) -> None:
-            _VECTORS.put(key, np.concatenate([vector, own_sketch], dtype="<f4").tobytes())
+            if not isinstance(samples[row], bytes):  # An upload must leave no trace.
+                _VECTORS.put(key, np.concatenate([vector, own_sketch], dtype="<f4").tobytes())
             take(row, vector, own_sketch)
 
         def take(row: int, vector: Floats, own_sketch: Floats) -> None:
@@ -143,6 +156,10 @@ class PhotoReader:
 
         _, failures = read_each(load, len(samples), "Encoding photos", progress, encode_waiting)
         return Loaded(vectors, failures, prints, sketches)
+
+
+def _shortened(content: bytes) -> int:
+    return int.from_bytes(content[:8], "little")
 
 
 Reader = PlainReader | PhotoReader

@@ -14,6 +14,7 @@ from fewatoms.errors import InputError
 from fewatoms.model._auto import candidates, hold_contest
 from fewatoms.model._calibration import DEFAULT_COVERAGE
 from fewatoms.model._fit import Entrant, Grouping, Notify, fit_model
+from fewatoms.model._gallery import with_photos
 from fewatoms.model._methods import find_method
 from fewatoms.model._model import Model
 from fewatoms.model._request import Request, with_learned_encoder
@@ -39,6 +40,8 @@ def train(
     mirror: bool = True,
     contrast: bool = False,
     grey: bool = False,
+    exportable: bool = False,
+    embed_thumbnails: bool = False,
     skip_unreadable: bool = False,
     device: str = "auto",
     scheduler: str | None = None,
@@ -70,7 +73,9 @@ def train(
         image_size=image_size, views=views, mirror=mirror, contrast=contrast, grey=grey,
         device=device, scheduler=scheduler, progress=progress, notify=notify,
     )  # fmt: skip
-    methods = candidates(request) if method == "auto" else [find_method(method)]
+    methods = candidates(request, exportable) if method == "auto" else [find_method(method)]
+    if exportable:
+        methods[0].require_export()
 
     def read(part: Dataset) -> tuple[Dataset, Array, list[Entrant]]:
         if len(set(part.require_labels())) < 2:
@@ -87,6 +92,7 @@ def train(
     roster = replace(
         roster, fingerprints=winner.loaded.fingerprints, sketches=winner.loaded.sketches
     )
-    return fit_model(
+    model = fit_model(
         winner, grouping._replace(roster=roster), float(coverage), image_shape, contest
     )
+    return with_photos(model, dataset, roster.fingerprints, embed_thumbnails)

@@ -11,6 +11,7 @@ from fewatoms.scoring._coders import (
     PursuitCoder,
     RobustCoder,
 )
+from fewatoms.scoring._evidence import Evidence, evidence
 from fewatoms.scoring._heads import Head, PairHead, ResidualHead
 from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views
 from fewatoms.scoring._kernel_head import KernelHead
@@ -32,6 +33,7 @@ __all__ = [
     "CodedHead",
     "Coder",
     "DenseLayers",
+    "Evidence",
     "FisherReadout",
     "GroupCoder",
     "Head",
@@ -53,6 +55,7 @@ __all__ = [
     "RobustCoder",
     "SupportedPairHead",
     "atoms_of",
+    "evidence",
     "fit_temperature",
     "log_softmax",
     "mean_over_views",

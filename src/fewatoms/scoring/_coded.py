@@ -8,7 +8,7 @@ import numpy as np
 from fewatoms._arrays import Floats, unit_rows
 from fewatoms._cache import PicklesFields
 from fewatoms._threads import blocks, parallel_map
-from fewatoms.scoring._coders import Code, Coder, DenseLayers, LassoCoder, PursuitCoder
+from fewatoms.scoring._coders import Code, Coded, Coder, DenseLayers, LassoCoder, PursuitCoder
 from fewatoms.scoring._heads import PairHead, check_classes, unless_blank
 from fewatoms.scoring._readouts import LinearReadout, LocalFisherRule, Readout
 
@@ -41,12 +41,15 @@ class CodedHead(PicklesFields):
     def code(self) -> Code:
         return self.coder.prepare(self.atoms)
 
+    def coded(self, vectors: Floats) -> Coded:
+        queries = unit_rows(vectors).astype(self.atoms.dtype, copy=False)
+        return self.code(self.front(queries) if self.front else queries)
+
     def scores(self, vectors: Floats) -> Floats:
-        code = self.code
+        _ = self.code  # Prepared once, before the threads need it.
 
         def score(block: slice) -> Floats:
-            queries = unit_rows(vectors[block]).astype(self.atoms.dtype, copy=False)
-            return self.readout(code(self.front(queries) if self.front else queries), self.atoms)
+            return self.readout(self.coded(vectors[block]), self.atoms)
 
         # The sparse solvers divide the work themselves.
         size = len(vectors) if isinstance(self.coder, LassoCoder | PursuitCoder) else 128

@@ -111,3 +111,8 @@ class DenseLayers:
             if self.activation == "tanh":  # A layer's codes are the activation of the next's sum.
                 vectors = np.arctanh(np.clip(vectors, -1 + 1e-6, 1 - 1e-6))
         return vectors
+
+    def inverse(self, codes: Floats) -> Floats:
+        for projection in reversed(self.projections):
+            codes = (np.tanh(codes) if self.activation == "tanh" else codes) @ projection
+        return codes

@@ -136,17 +136,16 @@ class PairHead:
         return [(rows, self.synthesis[rows] @ self.synthesis[rows].T) for rows in members]
 
     def scores(self, vectors: Floats) -> Floats:
-        scores = np.empty((len(vectors), self.n_classes))
-
-        def score(block: slice) -> None:
+        def score(block: slice) -> Floats:
             queries = unit_rows(vectors[block]).astype(self.synthesis.dtype, copy=False)
             codes, correlations = self.analysis @ queries.T, self.synthesis @ queries.T
-            for c, (rows, gram) in enumerate(self._class_grams):
-                own = codes[rows]
-                scores[block, c] = (own * (2 * correlations[rows] - gram @ own)).sum(axis=0)
+            gains = [
+                (codes[rows] * (2 * correlations[rows] - gram @ codes[rows])).sum(axis=0)
+                for rows, gram in self._class_grams
+            ]
+            return np.stack(gains, axis=1)
 
-        parallel_map(score, blocks(len(vectors), 256))
-        return scores - 1
+        return np.concatenate(parallel_map(score, blocks(len(vectors), 256))) - 1
 
 
 def unless_blank(vectors: Floats, scores: Floats) -> Floats:

@@ -60,4 +60,5 @@ def atoms_of(rows: Ints, n_views: int) -> Ints:
 
 
 def mean_over_views(scores: Floats, n_views: int) -> Floats:
-    return np.asarray(scores.reshape(-1, n_views, scores.shape[1]).mean(axis=1))
+    means: Floats = scores.reshape(-1, n_views, scores.shape[1]).mean(axis=1)
+    return means

@@ -37,18 +37,31 @@ class KernelLassoHead(PicklesFields):
     def gram(self) -> Floats:
         return self._products(self.training_rows)
 
+    @cached_property
+    def _points(self) -> Floats:
+        return self.kernel.points(self.training_rows) if self.kernel else self.training_rows
+
     def _products(self, vectors: Floats) -> Floats:
         if self.kernel is None:
-            return unit_rows(vectors) @ self.training_rows.T
-        return similarities(self.kernel.points(vectors), self.kernel.points(self.training_rows))
+            return unit_rows(vectors) @ self._points.T
+        return similarities(self.kernel.points(vectors), self._points)
 
-    def scores(self, vectors: Floats) -> Floats:
+    def codes(self, vectors: Floats) -> Floats:
+        return self._code(self._products(vectors))
+
+    def _code(self, near: Floats) -> Floats:
         from fewatoms.solvers import lasso_gram
 
+        return np.asarray(
+            lasso_gram(self.gram, near, self.alpha, check_finite=False).codes.toarray()
+        )
+
+    def scores(self, vectors: Floats) -> Floats:
         def score(block: slice) -> Floats:
             near = self._products(vectors[block])
-            codes = lasso_gram(self.gram, near, self.alpha).codes.toarray()
-            return -kernel_residuals(codes, near, self.gram, self.classes, self.n_classes)
+            return -kernel_residuals(
+                self._code(near), near, self.gram, self.classes, self.n_classes
+            )
 
         scores = np.concatenate(list(map(score, blocks(len(vectors), 2048))))
         return unless_blank(vectors, scores)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from fewatoms._arrays import Floats, Ints
+from fewatoms._arrays import Bools, Floats, Ints
 from fewatoms._memory import require_memory
 from fewatoms._threads import blocks
 from fewatoms.data import group_members
@@ -120,14 +120,16 @@ def kernel_residuals(
     codes: Floats, near: Floats, gram: Floats, classes: Ints, n_classes: int
 ) -> Floats:
     """Each class's squared residual in the kernel's space, where κ(x, x) = 1."""
-    residuals = np.empty((len(codes), n_classes))
-    for c in range(n_classes):
-        own = classes == c
+
+    def residual(own: Bools) -> Floats:
         rebuilt = codes[:, own] @ gram[np.ix_(own, own)]
-        residuals[:, c] = 1 - (codes[:, own] * (2 * near[:, own] - rebuilt)).sum(axis=1)
-    return residuals
+        gain: Floats = (codes[:, own] * (2 * near[:, own] - rebuilt)).sum(axis=1)
+        return 1 - gain
+
+    return np.stack([residual(classes == c) for c in range(n_classes)], axis=1)
 
 
 def vote_scores(votes: Floats, near: Floats) -> Floats:
     """The nearest atom's similarity changes no ranking, but helps to tell an unknown class."""
-    return np.asarray((votes + near.max(axis=1, keepdims=True)) / 2 - 1)
+    scores: Floats = (votes + near.max(axis=1, keepdims=True)) / 2 - 1
+    return scores

@@ -34,9 +34,7 @@ class ResidualReadout:
             energies = residuals + (codes**2) @ one_hot(self.atom_classes)
         else:
             energies = np.square(targets).sum(axis=1, keepdims=True)
-        return np.asarray(
-            np.divide(-residuals, energies, out=-np.ones(residuals.shape), where=energies > 0)
-        )
+        return np.where(energies > 0, -residuals / np.where(energies > 0, energies, 1), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,14 +103,15 @@ class LinearReadout:
         return len(self.weights)
 
     def __call__(self, coded: Coded, atoms: Floats) -> Floats:
-        return np.asarray(coded.codes @ self.weights.T + self.bias)
+        scores: Floats = coded.codes @ self.weights.T + self.bias
+        return scores
 
 
 Readout = ResidualReadout | FisherReadout | LocalFisherRule | LinearReadout
 
 
 def _residuals(targets: Floats, atoms: Floats, codes: Any, atom_classes: Ints) -> Floats:
-    if not isinstance(codes, np.ndarray):
+    if hasattr(codes, "indptr"):  # Sparse.
         from fewatoms.solvers import class_residuals
 
         return class_residuals(targets, atoms, codes, atom_classes)

@@ -4,6 +4,8 @@ Every step is two matrix products. A query leaves its block once it has converge
 depends on the other queries.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
@@ -34,13 +36,28 @@ class Splitting:
         """The codes that minimise ‖x − aD‖² + rho·‖a − start‖²."""
         return start + (queries - start @ self.atoms) @ self._projection.T
 
+    def prepare(self, queries: Floats) -> Floats:
+        """For ``step``, where the queries stay the same from one step to the next."""
+        return queries if self._keeping is None else queries @ self._projection.T
+
+    def step(self, prepared: Floats, start: Floats) -> Floats:
+        return self(prepared, start) if self._keeping is None else prepared + start @ self._keeping
+
+    @cached_property
+    def _keeping(self) -> Floats | None:
+        """What a step does to its start, where that one product is cheaper than two."""
+        n_atoms, n_features = self.atoms.shape
+        if n_atoms >= 2 * n_features:
+            return None
+        return np.eye(n_atoms, dtype=self.atoms.dtype) - self.atoms @ self._projection.T
+
 
 def early_non_negative(queries: Floats, splitting: Splitting, n_steps: int) -> Floats:
     """Towards non-negative least squares. Stopping early acts as a penalty."""
     codes = np.zeros((len(queries), len(splitting.atoms)), queries.dtype)
-    dual = codes.copy()
+    dual, prepared = codes.copy(), splitting.prepare(queries)
     for _ in range(n_steps):
-        dual += splitting(queries, codes - dual)
+        dual += splitting.step(prepared, codes - dual)
         codes = np.maximum(dual, 0)
         dual -= codes
     return codes
@@ -81,15 +98,18 @@ class GroupLasso:
         found = np.zeros((len(queries), len(self._groups)), queries.dtype)
         n_iter, open_rows = np.zeros(len(queries), np.int64), np.arange(len(queries))
         codes, dual, thresholds = found.copy(), found.copy(), self._penalties / self._splitting.rho
+        prepared = self._splitting.prepare(queries)
         for steps in blocks(max_iter, _STEPS_A_CHECK):
             for _ in range(steps.start, steps.stop):
-                dual += codes + _RELAXATION * (self._splitting(queries, codes - dual) - codes)
+                dual += codes + _RELAXATION * (self._splitting.step(prepared, codes - dual) - codes)
                 kept = 1 - thresholds / np.maximum(self._norms(dual), thresholds)
                 codes = dual * kept[:, self._groups]
                 dual -= codes
             found[open_rows], n_iter[open_rows] = codes, steps.stop
             still = self._gaps(queries, codes) > tol * np.square(queries).sum(axis=1) / 2
-            open_rows, queries, codes, dual = (a[still] for a in (open_rows, queries, codes, dual))
+            open_rows, queries, prepared, codes, dual = (
+                a[still] for a in (open_rows, queries, prepared, codes, dual)
+            )
             if not len(open_rows):
                 break
         return found, n_iter, ~np.isin(np.arange(len(found)), open_rows)

@@ -99,11 +99,12 @@ def lasso_gram(
     exclude: Groups | None = None,
     tol: float = _TOL,
     max_iter: int = _MAX_ITER,
+    check_finite: bool = True,
 ) -> SparseCodes:
     """``lasso`` from inner products alone, for kernels.
 
     ``gram`` stands for ``D @ D.T`` and must be positive semi-definite. ``correlations`` stands
-    for ``X @ D.T``.
+    for ``X @ D.T``. Checking that ``gram`` is finite takes longer than a few queries do.
     """
     matrix, products = float_matrices(gram=gram, correlations=correlations)
     if matrix.shape != (products.shape[1],) * 2 or not matrix.size:
@@ -111,7 +112,7 @@ def lasso_gram(
             f"gram is {matrix.shape} and correlations is {products.shape}, but they must be "
             "(n_atoms, n_atoms) and (n_queries, n_atoms)."
         )
-    if not np.isfinite(matrix).all() or (matrix.diagonal() < 0).any():
+    if (check_finite and not np.isfinite(matrix).all()) or (matrix.diagonal() < 0).any():
         raise InputError("gram must be finite and positive semi-definite.")
     check_settings(alpha=alpha, tol=tol, max_iter=max_iter)
     if matrix.dtype == np.float32 and 0 < alpha < _FLOAT32_MIN_ALPHA * abs(products).max(initial=0):

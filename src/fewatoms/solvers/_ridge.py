@@ -15,13 +15,26 @@ def ridge(X: ArrayLike, D: ArrayLike, alpha: float = 0.01) -> Floats:
     queries, dictionary = queries_and_dictionary(X, D)
     require_finite(queries, "Query", first=0)
     require_finite(dictionary.energies, "Atom", first=0)
-    return queries @ ridge_projection(dictionary.atoms, alpha).T.astype(queries.dtype)
+    atoms = dictionary.atoms
+    if len(queries) >= min(atoms.shape):
+        return queries @ ridge_projection(atoms, alpha).T.astype(queries.dtype)
+    if _is_wide(atoms):
+        return _solve(atoms, alpha, atoms @ queries.T.astype(np.float64)).T.astype(queries.dtype)
+    return np.asarray((atoms @ _solve(atoms.T, alpha, queries.T)).T, queries.dtype)
 
 
 def ridge_projection(atoms: Floats, alpha: float) -> Floats:
     """P = (DDᵀ + alpha·I)⁻¹D, from the smaller of the two equal systems. The code is xPᵀ."""
-    atoms = atoms.astype(np.float64, copy=False)
-    is_wide = len(atoms) <= atoms.shape[1]
-    side = atoms if is_wide else atoms.T
-    solved: Floats = np.linalg.solve(side @ side.T + alpha * np.eye(len(side)), side)
-    return solved if is_wide else solved.T
+    return _solve(atoms, alpha, atoms) if _is_wide(atoms) else _solve(atoms.T, alpha, atoms.T).T
+
+
+def _is_wide(atoms: Floats) -> bool:
+    return bool(len(atoms) <= atoms.shape[1])
+
+
+def _solve(side: Floats, alpha: float, right_side: Floats) -> Floats:
+    """In float64: squaring the atoms would lose a small alpha in float32."""
+    side = side.astype(np.float64, copy=False)
+    system = side @ side.T
+    system[np.diag_indices(len(system))] += alpha
+    return np.linalg.solve(system, right_side.astype(np.float64, copy=False))

@@ -15,6 +15,7 @@ FAMILIES = {
     **{method: {"method": method} for method in PLAIN.split()},
     "kcrc-bounded": {"method": "kcrc", "params": {"max_atoms": 9}},
     "fddl-local": {"method": "fddl", "params": {"rule": "local"}},
+    "thumbnails": {"method": "svgdl", "embed_thumbnails": True},
     "contrast": {"method": "procrc", "contrast": True},
     "autoencoder": {"method": "src", "encoder": "autoencoder"},
     "dsrc": {"method": "dsrc", "params": {"pretrain_epochs": 20, "detail_share": 0.3}},

@@ -2,6 +2,7 @@
 
 from fewatoms.encoders.pretrained._encoder import PretrainedEncoder
 from fewatoms.encoders.pretrained._open import open_pretrained
+from fewatoms.encoders.pretrained._runtime import INPUT, OPSET
 from fewatoms.encoders.pretrained._spec import (
     COLOUR_FEATURES,
     DEFAULT_ENCODER,
@@ -13,7 +14,9 @@ from fewatoms.encoders.pretrained._spec import (
 __all__ = [
     "COLOUR_FEATURES",
     "DEFAULT_ENCODER",
+    "INPUT",
     "LARGER_ENCODER",
+    "OPSET",
     "SHORT_NAMES",
     "EncoderSpec",
     "PretrainedEncoder",

@@ -1,9 +1,5 @@
 """A ``PhotoNetwork`` as an ONNX graph, in int8 as far as that is harmless."""
 
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,8 +11,9 @@ from sklearn.datasets import load_sample_images
 
 from fewatoms._arrays import Floats
 from fewatoms._threads import parallel_map
+from fewatoms.encoders._to_onnx import quiet, to_onnx
 from fewatoms.encoders.pretrained._network import PhotoNetwork
-from fewatoms.encoders.pretrained._runtime import INPUT, messages, runner
+from fewatoms.encoders.pretrained._runtime import INPUT, runner
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES
 from fewatoms.errors import InputError
 
@@ -35,7 +32,7 @@ def convert(network: PhotoNetwork) -> tuple[bytes, str]:
             "file cannot hold. Choose a smaller one."
         )
     probes = _probes()
-    with _quiet():
+    with quiet():
         exact = export(network)
         expected = _vectors(exact, probes)
         layers = _weighted_products(exact)
@@ -54,24 +51,8 @@ def convert(network: PhotoNetwork) -> tuple[bytes, str]:
 def export(network: PhotoNetwork) -> onnx.ModelProto:
     """In float32."""
     any_size = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
-    try:
-        program = torch.onnx.export(
-            network,
-            (torch.zeros(97, 131, 3),),
-            input_names=[INPUT],
-            output_names=["vector"],
-            dynamic_shapes=(any_size,),
-            opset_version=20,
-            verbose=False,
-        )
-    except torch.onnx.OnnxExporterError as error:
-        raise InputError("This encoder cannot be converted to ONNX. Choose another.") from error
-    assert program is not None
-    graph: onnx.ModelProto = program.model_proto
+    graph = to_onnx(network, torch.zeros(97, 131, 3), INPUT, any_size)
     _fold_transposed_weights(graph.graph)
-    for part in messages(graph):  # The exporter's notes hold this machine's paths.
-        for field in {"metadata_props", "doc_string"} & set(part.DESCRIPTOR.fields_by_name):
-            part.ClearField(field)
     return graph
 
 
@@ -137,15 +118,3 @@ def _quantised(graph: onnx.ModelProto, nodes: list[str]) -> onnx.ModelProto:
             source, target, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=nodes
         )
         return onnx.load(target)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter and the quantiser give advice that a user can do nothing with."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(before)

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from fewatoms._arrays import Floats
 from fewatoms._cache import PicklesFields
 from fewatoms._device import find_accelerator
@@ -59,7 +57,8 @@ class PretrainedEncoder(PicklesFields):
         return hashlib.sha256(self.graph).digest()
 
     def mean_of_views(self, row: Floats) -> Floats:
-        return np.asarray(row[:-COLOUR_FEATURES].reshape(-1, self.width).mean(axis=0))
+        mean: Floats = row[:-COLOUR_FEATURES].reshape(-1, self.width).mean(axis=0)
+        return mean
 
     def on(self, device: str, source: EncoderSpec | None = None) -> "PretrainedEncoder":
         """The same encoder on ``device``. A GPU runs the original weights, from ``source``."""

@@ -13,7 +13,7 @@ from fewatoms.errors import InputError
 # Read when the libraries load. Each would otherwise report to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
-INPUT = "image"
+INPUT, OPSET = "image", 20
 Run = Callable[[Floats], Floats]
 
 

@@ -3,20 +3,21 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import dictlearn
 import numpy as np
 import spams
 from dictlearn.classification import DPLClassifier, LCDLClassifier, SRCClassifier
-from protocols import Split, parser, print_machine, print_table, race, verdict
+from protocols import Split, print_table, race, verdict
 from published import random_faces, usps
 from sklearn.preprocessing import normalize
 
 from fewatoms import DPL, FDDL, KSVD, LCKSVD, ODL, SRC
 from fewatoms.solvers import lasso, omp
 
-OVER_DICTLEARN, ODL_OVER_SPAMS, OMP_OVER_SPAMS, FDDL_SECONDS = 5, 2, 1.5, 60
+OVER_DICTLEARN, OVER_SPAMS, FDDL_SECONDS = 5, 2, 60
 
 
 def row(
@@ -43,6 +44,9 @@ def rows_for(name: str, split: Split) -> list[list[str]]:
 
     def code(learner: Any) -> Any:
         return learner.fit(X).transform(new) @ learner.components_
+
+    def accuracy(found: Any) -> str:
+        return f"{np.mean(found == split.truth):.1%}"
 
     def error(rebuilt: Any) -> str:
         return f"error {np.square(new - rebuilt).sum(axis=1).mean():.5f}"
@@ -82,7 +86,7 @@ def rows_for(name: str, split: Split) -> list[list[str]]:
         row(
             f"{title} / dictlearn",
             [partial(classify, e) for e in pair],
-            lambda found: f"{np.mean(found == split.truth):.1%}",
+            accuracy,
             OVER_DICTLEARN,
             3,
         )
@@ -106,7 +110,16 @@ def rows_for(name: str, split: Split) -> list[list[str]]:
             ).T
         ),
     ]
-    rows.append(row("ODL / SPAMS", online, objective, ODL_OVER_SPAMS, 3))
+    rows.append(row("ODL / SPAMS", online, objective, OVER_SPAMS, 3))
+
+    def src_on_spams() -> Any:
+        codes = spams.lasso(new.T, D=X.T, lambda1=0.01, **threads).T.tocsc()
+        members = [np.flatnonzero(split.labels == label) for label in np.unique(split.labels)]
+        residuals = [np.square(new - codes[:, own] @ X[own]).sum(axis=1) for own in members]
+        return np.unique(split.labels)[np.argmin(residuals, axis=0)]
+
+    calls = [partial(classify, SRC(0.01)), src_on_spams]
+    rows.append(row("SRC, alpha 0.01 / SPAMS", calls, accuracy, OVER_SPAMS, 3))
     unset = {"eps": 0.0, "lambda1": 0.0}  # Left out, they sometimes give all-zero codes.
     for count in (5, 30):
         calls = [
@@ -118,17 +131,21 @@ def rows_for(name: str, split: Split) -> list[list[str]]:
                 f"omp, {count} non-zeros / SPAMS",
                 calls,
                 lambda codes: error(codes @ X),
-                OMP_OVER_SPAMS,
+                OVER_SPAMS,
                 5,
             )
         )
     return [[title, name, *cells] for title, *cells in rows]
 
 
-def main() -> None:
-    data, rng = parser(__doc__).parse_args().data, np.random.default_rng(0)
+def report(data: Path) -> None:
+    """Equal settings, in float32: Yale B as 504 projections with half for training, and USPS with
+    300 a class. Classifiers are timed to fit and predict. Errors and objectives are on test rows.
+    No peer has lasso SRC, so that row applies the residual rule to SPAMS's codes. The targets are
+    5× dictlearn and 2× SPAMS.
+    """
+    rng = np.random.default_rng(0)
     faces = random_faces(data, rng)
-    print_machine()
     print_table(
         ["", "Data", "fewatoms", "Peer", "Ratio"],
         rows_for("Yale B", faces) + rows_for("USPS", usps(data, rng, 300)),
@@ -136,8 +153,7 @@ def main() -> None:
     [seconds], [score] = race(
         [lambda: FDDL().fit(faces.train, faces.labels).score(faces.test, faces.truth)], 1
     )
-    print(f"\nFDDL on Yale B: {seconds:.1f} s, {score:.1%}: {verdict(seconds < FDDL_SECONDS)}")
-
-
-if __name__ == "__main__":
-    main()
+    print(
+        f"\nFDDL on Yale B: {seconds:.1f} s, {score:.1%} (target {FDDL_SECONDS} s: "
+        f"{verdict(seconds < FDDL_SECONDS)})."
+    )

@@ -1,0 +1,45 @@
+"""Times everything, and writes the performance page. It needs Linux, and an idle machine."""
+
+import inspect
+import io
+import re
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from performance import commands, methods, peers, solvers
+from protocols import parser
+
+SECTIONS = {
+    "Sparse solvers": solvers.sparse,
+    "Dense solvers": solvers.dense,
+    "Beside other libraries": peers.report,
+    "Every method": methods.every_method,
+    "One query": methods.one_query,
+    "Many atoms": methods.many_atoms,
+    "Many photos": methods.many_photos,
+    "Every command": commands.every_command,
+    "Ten times the images": commands.ten_times,
+    "All of USPS": commands.whole_usps,
+}
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--page", type=Path, help="replace these sections in this page")
+    arguments.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    options = arguments.parse_args()
+    for title in options.sections:
+        with redirect_stdout(text := io.StringIO()):
+            print(f"## {title}\n\n{inspect.getdoc(SECTIONS[title])}\n")
+            SECTIONS[title](options.data)
+        sys.stdout.write(section := text.getvalue() + "\n")
+        sys.stdout.flush()
+        if options.page:
+            old = re.compile(rf"^## {title}\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
+            page, found = old.subn(lambda _, new=section: new, options.page.read_text("utf-8"))
+            options.page.write_text(page if found else page + section, "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+"""Every method's fit and predict, and the cases that outgrow a Gram matrix."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from performance.isolation import alone
+from performance.shapes import Vectors, vectors
+from protocols import print_table, race, timed, verdict
+
+from fewatoms import SRC, KernelCRC
+from fewatoms.data import read_labelled
+from fewatoms.encoders import EdgeEncoder
+from fewatoms.model import METHODS
+from fewatoms.solvers import lasso, omp
+
+SHAPES = [(1000, 64, 500), (10_000, 64, 500), (300, 4096, 4), (3000, 4096, 4)]
+N_QUERIES, LIMIT_SECONDS = 500, 20
+PHOTO_RECIPE = {"alpha": 0.05, "gamma": 0.5, "n_views": 2, "colour_features": 256}
+
+
+def _fit_and_predict(name: str, n_rows: int, width: int, n_classes: int) -> tuple[float, ...]:
+    X, y, new, _ = vectors(n_rows, N_QUERIES, width, n_classes)
+    lasso(X[:1], X[:2]), omp(X[:1], X[:2])  # Starts Numba.
+    fit, fitted = timed(partial(METHODS[name].build({}).fit, X, y))
+    batch, _ = timed(partial(fitted.predict, new))
+    return fit, batch, min(timed(partial(fitted.predict, new[:1]))[0] for _ in range(3))
+
+
+def every_method(data: Path) -> None:
+    """With default settings, so `fit` includes tuning. A cell has the seconds to fit, the
+    milliseconds to predict 500 queries and then one, and the process's peak memory in MB. The last
+    row has what no method avoids: the rows' smaller Gram matrix, and the queries times the rows.
+    """
+
+    def cell(name: str, shape: tuple[int, ...]) -> str:
+        if not (found := alone(partial(_fit_and_predict, name, *shape), LIMIT_SECONDS)):
+            return f"over {LIMIT_SECONDS} s"
+        (fit, batch, single), peak = found
+        return f"{fit:.2f}; {1e3 * batch:,.0f}; {1e3 * single:.1f}; {peak / 1e6:,.0f}"
+
+    def floor(n_rows: int, width: int, n_classes: int) -> str:
+        X, _, new, _ = vectors(n_rows, N_QUERIES, width, n_classes)
+        side = X if n_rows < width else X.T
+        pairs = ((side, side.T), (new, X.T), (new[:1], X.T))
+        (fit, batch, single), _ = race([partial(np.matmul, *pair) for pair in pairs], 1)
+        return f"{fit:.3f}; {1e3 * batch:,.1f}; {1e3 * single:.2f}"
+
+    def rows() -> Any:
+        for name in (name for name, method in METHODS.items() if not method.is_deep):
+            yield f"`{name}`", *(cell(name, shape) for shape in SHAPES)
+        yield "Matrix products", *(floor(*shape) for shape in SHAPES)
+
+    print_table(("", *(f"{n:,} × {d:,}, {c} classes" for n, d, c in SHAPES)), rows())
+
+
+def one_query(data: Path) -> None:
+    """`SRC.predict` at `alpha` 0.05. The target is 10 times the cost of a query in a batch."""
+    rows = []
+    for n_atoms, width, n_classes in ((1000, 64, 500), (1000, 4096, 4), (10_000, 384, 100)):
+        X, y, new, _ = vectors(n_atoms, 2000, width, n_classes)
+        (fitted := SRC(0.05).fit(X, y)).predict(new)
+        calls = [
+            partial(fitted.predict, new),
+            lambda f=fitted, q=new: [f.predict(x[None]) for x in q[:200]],
+        ]
+        (batch, singles), _ = race(calls, 3)
+        batch, single = 1e6 * batch / len(new), 1e6 * singles / 200
+        ratio = f"{single / batch:.1f}×: {verdict(single <= 10 * batch)}"
+        rows.append((f"{n_atoms:,} × {width:,}", f"{batch:.0f}", f"{single:.0f}", ratio))
+    print_table(("Atoms", "In a batch, µs", "Alone, µs", "Ratio"), rows)
+
+
+def _large_src(n_classes: int, noise: float) -> tuple[float, float, float]:
+    X, y, new, _ = vectors(100_000, 1000, 384, n_classes, noise)
+    lasso(X[:1], X[:2])
+    fit, fitted = timed(partial(SRC(0.05).fit, X, y if n_classes else np.arange(len(X)) % 100))
+    return fit, timed(partial(fitted.predict, new))[0], fitted.codes(new[:20]).nnz / 20
+
+
+def many_atoms(data: Path) -> None:
+    """`SRC` at `alpha` 0.05 on 100,000 atoms of 384 dimensions, with 1,000 queries. The targets are
+    2 GB, and 20 times one product of the queries with the dictionary.
+    """
+    X, _, new, _ = vectors(100_000, 1000, 384, 0)
+    [one], _ = race([partial(np.matmul, new, X.T, out=np.ones((1000, len(X)), X.dtype))], 3)
+    rows = []
+    for name, case in {"100 classes": (100, 0.5), "Noisy": (100, 1.5), "Random": (0, 1)}.items():
+        (fit, predict, size), peak = alone(partial(_large_src, *case))
+        ratio = f"{predict / one:.1f}×: {verdict(predict <= 20 * one)}"
+        memory = f"{peak / 1e9:.2f}: {verdict(peak <= 2e9)}"
+        rows.append((name, f"{size:.0f}", f"{fit:.1f}", f"{predict:.1f}", ratio, memory))
+    print_table(("Atoms", "Non-zeros", "fit, s", "predict, s", f"Against {one:.2f} s", "GB"), rows)
+
+
+def _photo_rows(count: int) -> Vectors:
+    """Two views of 768 features, and 256 of colour, as the default encoder gives."""
+    views, labels, new, truth = vectors(2 * count, 4000, 768, 100, noise=3)
+
+    def rows(views: Any) -> Any:
+        pairs = views.reshape(-1, 2, 100, 768).swapaxes(1, 2).reshape(-1, 1536)
+        return np.hstack([pairs, np.random.default_rng(0).random((len(pairs), 256), np.float32)])
+
+    return Vectors(rows(views), labels[:count], rows(new), truth[:2000])
+
+
+def _large_kcrc(count: int) -> tuple[float, float]:
+    X, y, new, _ = _photo_rows(count)
+    fit, fitted = timed(partial(KernelCRC(**PHOTO_RECIPE).fit, X, y))
+    return fit, timed(partial(fitted.predict, new))[0]
+
+
+def many_photos(data: Path) -> None:
+    """The photo default after encoding, in 100 classes. The targets are 2 minutes and 4 GB for
+    50,000, and half a point of the exact solution's accuracy.
+    """
+    rows = []
+    for count in (5000, 50_000):
+        (fit, predict), peak = alone(partial(_large_kcrc, count))
+        met = verdict(fit <= 120 and peak <= 4e9)
+        rows.append((f"{count:,}", f"{fit:.0f}", f"{peak / 1e9:.1f}", f"{predict / 2:.2f}", met))
+    print_table(("Photos", "fit, s", "GB", "predict, ms a photo", ""), rows)
+    print()
+    svhn, usps = (
+        read_labelled(data / f"{name}.npz", usual_part="all") for name in ("svhn", "usps")
+    )
+    images = svhn.samples.astype(np.float32) / 255
+    edges = EdgeEncoder.fit(images[:2000]).encode(images)
+
+    def split(X: Any, y: Any, is_test: Any) -> Vectors:
+        return Vectors(X[~is_test], y[~is_test], X[is_test], y[is_test])
+
+    cases = {
+        "USPS pixels": (
+            split(usps.samples.reshape(-1, 256), usps.labels, usps.parts == "test"),
+            {},
+        ),
+        "SVHN edge maps": (split(edges, svhn.labels, svhn.groups.astype(int) % 5 == 0), {}),
+        "Made-up photos": (_photo_rows(5000), PHOTO_RECIPE),
+    }
+    rows = []
+    for name, ((X, y, new, truth), recipe) in cases.items():
+        settings = {"alpha": 0.05, "gamma": 0.5} | recipe
+        exact, default, small = (
+            100 * KernelCRC(**settings, **limit).fit(X, y).score(new, truth)
+            for limit in ({"max_atoms": 10**6}, {}, {"max_atoms": 1000})
+        )
+        bounded = f"{default:.2f}: {verdict(default >= exact - 0.5)}"
+        rows.append(
+            (
+                name,
+                f"{len(X) * recipe.get('n_views', 1):,}",
+                f"{exact:.2f}",
+                bounded,
+                f"{small:.2f}",
+            )
+        )
+    print_table(("Accuracy, %", "Atoms", "Exact", "Default, 6,000", "`max_atoms` 1,000"), rows)

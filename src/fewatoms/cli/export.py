@@ -1,0 +1,43 @@
+"""fewatoms export"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fewatoms._text import plain
+from fewatoms.cli import _options as options
+from fewatoms.cli._output import notice
+
+
+class Precision(StrEnum):
+    INT8 = "int8"
+    FLOAT = "float"
+
+
+def export(
+    model_path: options.ModelPath,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="FILE.onnx", readable=False, help="The file to write."
+        ),
+    ],
+    precision: Annotated[
+        Precision | None, typer.Option(help="Of a pretrained encoder. By default, the model's own.")
+    ] = None,
+) -> None:
+    """Write one ONNX file, from a decoded image to calibrated probabilities."""
+    from fewatoms.model import PhotoReader, load
+
+    options.check_output(output, inputs=[model_path])
+    model = load(model_path)
+    model.export(output, precision=precision, notify=notice)
+    if isinstance(model.reader, PhotoReader):
+        notice(
+            f"The encoder's licence, which the file names, is {model.reader.pretrained.licence}."
+        )
+    if model.holds_training_images:
+        notice("This method keeps its training samples in the file: sharing it shares them.")
+    print(plain(f"Saved {output}: {output.stat().st_size / 1e6:.1f} MB."))

@@ -1,0 +1,39 @@
+"""fewatoms serve"""
+
+import os
+from typing import Annotated
+
+import typer
+
+from fewatoms.cli import _options as options
+from fewatoms.cli._output import notice
+from fewatoms.errors import InputError
+
+
+def serve(
+    model_path: options.ModelPath,
+    photos: options.Photos = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")
+    ] = 7860,
+    max_upload_mb: Annotated[
+        float, typer.Option(metavar="MB", min=0, help="Refuse larger files.")
+    ] = 30,
+    threads: options.Threads = None,
+) -> None:
+    """Classify in a browser, and over HTTP."""
+    from fewatoms.model import load
+
+    model = load(model_path)
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    try:
+        from fewatoms.reports._server import serve as serve_model
+    except ImportError as error:
+        raise InputError(
+            f"serve needs Gradio ({error}): run 'pip install gradio', which is fewatoms's "
+            "extra [serve]."
+        ) from error
+    serve_model(model, photos, host, port, max_upload_mb, notice)

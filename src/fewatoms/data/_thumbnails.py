@@ -1,0 +1,37 @@
+"""Small pictures to look at. They are made from values alone, so no metadata comes along."""
+
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from fewatoms._arrays import Array, Floats
+from fewatoms.data._formats import PhotoFormat
+from fewatoms.data._intensity import Intensity
+
+SIDE = 256
+
+
+def thumbnail(sample: Any, intensity: Intensity | None) -> Array:
+    return as_picture(PhotoFormat(SIDE, False, intensity).read(sample))
+
+
+def as_picture(values: Floats) -> Array:
+    """(height, width, 1 or 3) in 0-1 as 8-bit RGB, no longer than SIDE."""
+    levels = np.rint(255 * values.clip(0, 1)).astype(np.uint8)
+    image = Image.fromarray(np.broadcast_to(levels, (*levels.shape[:2], 3)))
+    image.thumbnail((SIDE, SIDE))
+    return np.asarray(image)
+
+
+def as_jpeg(picture: Array, side: int = SIDE) -> bytes:
+    """A tiny picture is enlarged first, so that its pixels stay sharp."""
+    image = Image.fromarray(picture)
+    if (factor := side // max(image.size)) > 1:
+        image = image.resize(
+            (factor * image.width, factor * image.height), Image.Resampling.NEAREST
+        )
+    image.thumbnail((side, side))
+    image.save(stream := io.BytesIO(), "JPEG", quality=82)
+    return stream.getvalue()

@@ -1,0 +1,134 @@
+"""Putting an exported graph together."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import onnx
+
+from fewatoms._atomic import atomic_write, check_writable
+from fewatoms._version import __version__
+from fewatoms.data import VectorFormat
+from fewatoms.encoders import Encoder, NetworkEncoder
+from fewatoms.encoders.pretrained import OPSET, SHORT_NAMES, PretrainedEncoder
+from fewatoms.errors import InputError
+from fewatoms.model._calibration import familiarity
+from fewatoms.model._methods import METHODS
+from fewatoms.model._reader import PhotoReader
+from fewatoms.model.export._input import conformed, declared_input
+from fewatoms.model.export._trace import Graph, Traced
+
+if TYPE_CHECKING:
+    from fewatoms.model._model import Model
+
+_IR_VERSION = 10  # A later one would only shut older runtimes out.
+_MAX_BYTES = 2**31 - 2**20
+
+
+def export(
+    model: "Model", path: Path, precision: str | None, notify: Callable[[str], None]
+) -> None:
+    METHODS[model.method].require_export()
+    if precision not in (None, "int8", "float"):
+        raise InputError(f"The precision is int8 or float, not {precision!r}.")
+    check_writable(path)
+    graph, facts = Graph(), _facts(model)
+    declared = declared_input(model.format, model.record.is_grey)
+    samples = _samples(graph, model, declared.name, precision, facts)
+    if precision == "int8" and "int8" not in facts["precision"]:
+        notify("This model stays in float32: only a pretrained transformer gains from int8.")
+    scores = model.head.scores(_encoded(graph, model.encoder, samples))
+    results: dict[str, Any] = {
+        "probabilities": model.calibration.probabilities(scores)[0],
+        "familiarity": familiarity(scores)[0],
+    }
+    graph.nodes += [onnx.helper.make_node("Identity", [r.name], [n]) for n, r in results.items()]
+    if sum(constant.ByteSize() for constant in graph.constants.values()) > _MAX_BYTES:
+        raise InputError(
+            "This model is over ONNX's 2 GB. Train with a smaller --image-size, or dpl."
+        )
+    outputs = [
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, result.shape)
+        for name, result in results.items()
+    ]
+    whole = onnx.helper.make_model(
+        onnx.helper.make_graph(graph.nodes, "fewatoms", [declared], outputs, _in_use(graph)),
+        opset_imports=[onnx.helper.make_opsetid("", OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="fewatoms",
+        producer_version=__version__,
+    )
+    onnx.helper.set_model_props(whole, facts)
+    with atomic_write(path) as stream:
+        stream.write(whole.SerializeToString())
+
+
+def _in_use(graph: Graph) -> list[onnx.TensorProto]:
+    names = {name for node in graph.nodes for name in node.input}
+    return [constant for name, constant in graph.constants.items() if name in names]
+
+
+def _facts(model: "Model") -> dict[str, str]:
+    return {
+        "classes": json.dumps(model.classes),
+        "min_familiarity": json.dumps(model.calibration.min_familiarity),
+        "min_probabilities": json.dumps(model.calibration.min_probabilities),
+        "coverage": json.dumps(model.calibration.coverage),
+        "method": model.method,
+        "precision": "float32",
+    }
+
+
+def _samples(
+    graph: Graph, model: "Model", source: str, precision: str | None, facts: dict[str, str]
+) -> Any:
+    """The reader's part. It adds what there is to say of a pretrained encoder to ``facts``."""
+    reader = model.reader
+    if not isinstance(reader.format, VectorFormat):
+        source = conformed(graph, reader.format, model.record.is_grey)
+    if not isinstance(reader, PhotoReader):
+        samples: Any = Traced(graph, source, _example(reader.format.shape))[None]
+        return _encoded(graph, reader.learned, samples) if reader.learned else samples
+    pretrained, name = reader.pretrained, reader.pretrained.spec.name
+    facts |= {"encoder": SHORT_NAMES.get(name, name), "encoder_licence": pretrained.licence}
+    if precision == "float" and pretrained.precision != "float32":
+        network = _in_float(pretrained)
+    else:
+        network, facts["precision"] = onnx.load_from_string(pretrained.graph), pretrained.precision
+    row: Any = Traced(graph, graph.include(network, source), _example((pretrained.n_features,)))
+    return (row if reader.keeps_views else pretrained.mean_of_views(row))[None]
+
+
+def _in_float(pretrained: PretrainedEncoder) -> onnx.ModelProto:
+    if pretrained.is_local or pretrained.spec.folder:
+        raise InputError(
+            f"The encoder {pretrained.spec.name} came from a folder, and the model holds only its "
+            "int8 form. Leave out --precision."
+        )
+    from fewatoms.encoders.pretrained import _convert, _network
+
+    return _convert.export(_network.PhotoNetwork(pretrained.spec))
+
+
+def _encoded(graph: Graph, encoder: Encoder, samples: Any) -> Any:
+    if not isinstance(encoder, NetworkEncoder):
+        return encoder.encode(samples)
+    import torch
+
+    from fewatoms.encoders._network import Network
+    from fewatoms.encoders._to_onnx import to_onnx
+    from fewatoms.encoders._warp import Averaged
+
+    inputs: Any = encoder.input.planes(samples)
+    network = Averaged(Network.thaw(encoder.weights, torch.Generator()), encoder.warps)
+    network.eval().requires_grad_(False)
+    example = torch.tensor(inputs.example, dtype=torch.float32).contiguous()
+    output = graph.include(to_onnx(network, example, "planes"), inputs.name)
+    embeddings: Any = Traced(graph, output, network(example).numpy())
+    return encoder.finish(embeddings, samples)
+
+
+def _example(shape: tuple[int, ...]) -> Any:
+    return np.random.default_rng(0).random(shape, np.float32)

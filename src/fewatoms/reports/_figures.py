@@ -1,0 +1,49 @@
+"""What every drawing shares: new axes, users' text, and saving."""
+
+import io
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fewatoms._atomic import atomic_write
+from fewatoms._text import plain
+
+# Matplotlib's own font has no East Asian or Indic scripts, and it looks in no other by itself.
+_WIDE_FONTS = (
+    "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback", "Arial Unicode MS",
+    "Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Noto Sans Devanagari",
+    "Noto Sans Thai",
+)  # fmt: skip
+
+
+def or_new(axes: Axes | None, size: tuple[float, float] = (8, 5)) -> Axes:
+    return axes or Figure(size, dpi=120, layout="constrained").add_subplot()
+
+
+@cache
+def as_users_text() -> dict[str, Any]:
+    """Keywords for any Matplotlib call that draws a class's or a file's name."""
+    installed = set(font_manager.get_font_names())
+    families = ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)]
+    return {"parse_math": False, "fontfamily": families}
+
+
+def shortened(text: str, length: int) -> str:
+    """Both ends stay, since names often differ only at the last."""
+    text, half = plain(text), (length - 1) // 2
+    return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
+
+
+def save_plot(drawing: Axes | Figure, path: Path) -> None:
+    """The format follows the suffix."""
+    with atomic_write(path) as stream:
+        cast(Figure, drawing.figure).savefig(stream, format=path.suffix.lower()[1:])
+
+
+def as_svg(axes: Axes) -> bytes:
+    cast(Figure, axes.figure).savefig(stream := io.BytesIO(), format="svg", metadata={"Date": None})
+    return stream.getvalue()

@@ -1,0 +1,99 @@
+"""Self-contained pages. Every value that a template shows is escaped."""
+
+import base64
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.axes import Axes
+
+from fewatoms._arrays import Array
+from fewatoms._text import plain
+from fewatoms._version import __version__
+from fewatoms.data import as_jpeg, thumbnail
+from fewatoms.model import Audit, Evaluation, Explainer, Model, percent
+from fewatoms.reports import _cards
+from fewatoms.reports._figures import as_svg
+from fewatoms.reports._plots import plot_accuracy_by_share, plot_calibration
+
+_N_MISTAKES, _N_PAIRS, _MAX_MATRIX_CLASSES = 12, 10, 120
+_N_FINDINGS, _N_COPIES = 60, 6
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fewatoms.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: plain(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"cards": _cards, "percent": percent, "version": __version__}
+    environment.filters |= {"jpeg": _jpeg, "svg": _svg, "share": "{:.1%}".format}
+    return environment
+
+
+def _jpeg(picture: Array) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(as_jpeg(picture)).decode()}"
+
+
+def _svg(axes: Axes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(as_svg(axes)).decode()}"
+
+
+def evaluation_report(
+    model: Model, evaluation: Evaluation, explainer: Explainer | None = None
+) -> str:
+    explain, dataset = explainer or Explainer(model), evaluation.dataset
+    wrong = np.flatnonzero(~evaluation.right)
+    worst = wrong[np.argsort(-evaluation.confidences[wrong], kind="stable")][:_N_MISTAKES]
+    names, truth = dataset.short_names().tolist(), dataset.require_labels().tolist()
+    classes, counts = evaluation.confusion()
+    errors = counts - np.diag(counts.diagonal())
+    pairs = sorted(np.argwhere(errors).tolist(), key=lambda pair: -errors[pair[0], pair[1]])
+    involved = np.argsort(-errors.sum(axis=0) - errors.sum(axis=1), kind="stable")
+    return render(
+        "evaluation.html",
+        model=model,
+        result=evaluation,
+        calibration=plot_calibration(evaluation),
+        by_share=plot_accuracy_by_share(evaluation),
+        classes=classes,
+        counts=counts.tolist(),
+        precision={c: counts[i, i] / n for i, c in enumerate(classes) if (n := counts[:, i].sum())},
+        pairs=pairs[:_N_PAIRS],
+        shown=np.sort(involved[:_MAX_MATRIX_CLASSES]).tolist(),
+        n_wrong=len(wrong),
+        mistakes=[
+            (names[row], truth[row], evaluation.predictions[row], explain(dataset.samples[row]))
+            for row in worst
+        ],
+    )
+
+
+def audit_report(audit: Audit) -> str:
+    dataset = audit.dataset
+    rows = {name: row for row, name in enumerate(dataset.names.tolist())}
+    short_names, labels = dataset.short_names().tolist(), dataset.require_labels().tolist()
+
+    def card(name: str) -> _cards.Card:
+        row = rows[name]
+        picture = (
+            None if dataset.holds_vectors else thumbnail(dataset.samples[row], audit.intensity)
+        )
+        return _cards.Card(picture, labels[row], short_names[row])
+
+    return render("audit.html", audit=audit, card=card, limit=_N_FINDINGS, n_copies=_N_COPIES)
+
+
+def comparison_report(cells: Sequence[Sequence[object]], plot: Axes, note: str) -> str:
+    """``cells`` are a header, and then a row for each method."""
+    return render("comparison.html", cells=cells, plot=plot, note=note)

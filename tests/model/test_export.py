@@ -1,0 +1,88 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from numpy.testing import assert_allclose
+
+import fewatoms
+from fewatoms import InputError
+from fewatoms.model import METHODS
+
+SAVED = Path(__file__).parent / "saved/1"
+
+
+def assert_exports_alike(model, images, path, atol=2e-3, **options):
+    model.export(path, **options)
+    onnx.checker.check_model(path, full_check=True)
+    session = onnxruntime.InferenceSession(path)
+    [declared] = session.get_inputs()
+    for image, expected in zip(images, model.predict(images), strict=True):
+        found = session.run(["probabilities", "familiarity"], {declared.name: image})
+        assert_allclose(found[0], list(expected.probabilities.values()), atol=5 * atol)
+        assert_allclose(found[1], expected.familiarity, atol=atol)
+    facts = session.get_modelmeta().custom_metadata_map
+    assert json.loads(facts["classes"]) == list(model.classes)
+    return declared, facts
+
+
+@pytest.mark.parametrize(
+    "name", [n for n, each in METHODS.items() if each.exports and not each.is_deep]
+)
+def test_every_closed_form_method_at_any_size(stripes, tmp_path, name):
+    model = fewatoms.train(*stripes([8, 8, 8], (12, 16, 3)), method=name)
+    sizes = [(12, 16, 3), (31, 50, 3), (7, 9, 3)]
+    images = [stripes([1, 1, 1], size, seed=1)[0][0] for size in sizes]
+    declared, _ = assert_exports_alike(model, [*images, 0 * images[0]], tmp_path / "m")
+    assert (declared.name, declared.type, declared.shape[2]) == ("image", "tensor(uint8)", 3)
+
+
+@pytest.mark.parametrize("name", ["dsdl", "contrast", "kcrc-bounded"])
+def test_saved_families(tmp_path, name):
+    model = fewatoms.load(SAVED / f"{name}.fewatoms")
+    assert_exports_alike(model, list(np.load(SAVED / "queries.npz")[name]), tmp_path / "m")
+
+
+@pytest.mark.parametrize(
+    ("options", "convert", "declares"),
+    [
+        ({"grey": True}, lambda images: images, ("tensor(uint8)", 3)),
+        ({"params": {"rule": "residual"}}, lambda images: images[..., :1], ("tensor(uint8)", 1)),
+        ({}, lambda images: images[..., :1].astype(np.uint16) * 16, ("tensor(uint16)", 1)),
+        ({}, lambda images: images.astype(np.float32) / 100 - 1, ("tensor(float)", 3)),
+    ],
+)
+@pytest.mark.parametrize("is_pretrained", [False, True])
+def test_the_input_is_of_the_training_images_kind(
+    stripes, tiny_network, tmp_path, options, convert, declares, is_pretrained
+):
+    images, labels = stripes([8, 8, 8], (20, 24, 3))
+    images, encoder = convert(images), tiny_network if is_pretrained else "pixels"
+    model = fewatoms.train(images[4:], labels[4:], method="kcrc", encoder=encoder, **options)
+    declared, _ = assert_exports_alike(model, list(images[:4]), tmp_path / "m", atol=0.01)
+    assert (declared.type, declared.shape[2]) == declares
+
+
+@pytest.mark.parametrize("method", ["auto", "dpl"])
+def test_photos_large_and_small(make_photos, tiny_network, photo, rng, tmp_path, method):
+    model = fewatoms.train(make_photos(), encoder=tiny_network, method=method, exportable=True)
+    images = [np.asarray(photo(1, rng, size)) for size in ((120, 90), (1001, 700), (900, 130))]
+    _, facts = assert_exports_alike(model, images, tmp_path / "m", atol=0.02)
+    assert facts["encoder_licence"] == "mit"
+    assert float(facts["min_familiarity"]) == model.calibration.min_familiarity
+
+
+def test_a_dense_network_on_vectors(digits, tmp_path):
+    vectors = np.tile(digits[0].reshape(200, -1), 5).astype(np.float32)
+    model = fewatoms.train(vectors, digits[1], method="dsdl", params={"joint_epochs": 2})
+    assert assert_exports_alike(model, list(vectors[:3]), tmp_path / "m")[0].name == "vector"
+
+
+def test_an_iterative_method_names_one_that_exports(make_folder, tmp_path):
+    with pytest.raises(InputError, match=r"iterative solver.*kcrc"):
+        fewatoms.load(SAVED / "src.fewatoms").export(tmp_path / "m")
+    with pytest.raises(InputError, match="iterative solver"):
+        fewatoms.train(folder := make_folder(), method="src", exportable=True)
+    assert METHODS[fewatoms.train(folder, exportable=True, image_size=8).method].exports

@@ -1,0 +1,137 @@
+"""``fewatoms serve`` as a process on loopback."""
+
+import base64
+import os
+import re
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+from PIL import Image
+
+import fewatoms
+
+CLASSES = ["<b>a", "b", "c"]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, photo, tiny_network):
+    folder, rng, exif = tmp_path_factory.mktemp("served"), np.random.default_rng(0), Image.Exif()
+    exif[0x010F] = "SECRET CAMERA"
+    paths = [folder / f"{index}.jpg" for index in range(38)]
+    for index, path in enumerate(paths):
+        photo(index % 3, rng).save(path, exif=exif, comment="SECRET")
+    model = fewatoms.train(paths[:30], CLASSES * 10, encoder=tiny_network)
+    model.save(folder / "m")
+    (scratch := folder / "scratch").mkdir()
+    places = dict.fromkeys(["TMPDIR", "HOME", "FEWATOMS_CACHE"], str(scratch))
+    line = f"-m fewatoms serve {folder}/m --photos {folder} --port 0 --max-upload-mb 2"
+    with subprocess.Popen(
+        [sys.executable, *line.split()],
+        stderr=subprocess.PIPE,
+        text=True,
+        cwd=scratch,
+        env=os.environ | places,
+    ) as process:
+        try:
+            url = re.search(r"http://\S+", process.stderr.readline())[0]
+            client = httpx.Client(base_url=url, timeout=60, trust_env=False)
+            yield SimpleNamespace(
+                url=url,
+                client=client,
+                model=model,
+                queries=paths[30:],
+                scratch=scratch,
+                pid=process.pid,
+            )
+        finally:
+            process.kill()
+
+
+def test_eight_clients_get_their_own_answers_and_leave_nothing(server):
+    def ask(path):
+        with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client:
+            page = client.post("/explain", content=path.read_bytes()).text
+            as_form = client.post("/predict", files={"file": path.read_bytes()}).json()
+            return page, as_form, client.post("/predict", content=path.read_bytes()).json()
+
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(ask, server.queries))
+    for (page, as_form, plain), expected in zip(
+        answers, server.model.predict(server.queries), strict=True
+    ):
+        assert as_form == plain
+        assert plain["probabilities"] == pytest.approx(expected.probabilities, abs=1e-4)
+        assert f">{expected.label.replace('<b>', '&lt;b&gt;')} (" in page
+        pictures = list(map(base64.b64decode, re.findall(r"base64,([^\"]+)", page)))
+        assert len(pictures) == 11
+        assert not any(b"SECRET" in picture for picture in pictures)
+    assert [
+        path
+        for path in server.scratch.rglob("*")
+        if path.is_file() and "matplotlib" not in str(path)
+    ] == []
+    connections = psutil.Process(server.pid).net_connections()
+    assert {end.ip for each in connections for end in (each.laddr, each.raddr) if end} == {
+        "127.0.0.1"
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "message"),
+    [
+        (b"", 400, "empty"),
+        (b"<html>", 400, "not a JPEG"),
+        (b"P5 30000 30000 255 ", 400, "megapixels"),
+        (bytes(2_000_001), 413, "over 2 MB"),
+        ([b"in chunks"], 411, "Content-Length"),
+    ],
+    ids=["empty", "text", "vast", "large", "chunked"],
+)
+@pytest.mark.parametrize("route", ["/predict", "/explain"])
+def test_a_bad_upload_gets_a_message(server, route, content, status, message):
+    reply = server.client.post(route, content=content)
+    assert reply.status_code == status
+    assert message in reply.json()["error"]
+
+
+def test_no_url_is_fetched_and_no_file_is_served(server):
+    with socket.create_server(("127.0.0.1", 0)) as elsewhere:
+        url, path = f"http://127.0.0.1:{elsewhere.getsockname()[1]}/a.jpg", server.queries[0]
+        for text in (url, str(path)):
+            assert server.client.post("/predict", content=text).status_code == 400
+            for route in ("/gradio_api/file=", "/gradio_api/proxy=", "/static/", "/assets/%2e%2e/"):
+                assert server.client.get(route + text).status_code in (403, 404)
+        for route in ("upload", "queue/join"):
+            assert (
+                server.client.post(f"/gradio_api/{route}", files={"files": b"x"}).status_code == 404
+            )
+        elsewhere.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            elsewhere.accept()
+    assert server.client.get("/", headers={"Host": "another.example"}).status_code == 403
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_in_a_browser(server, browser, width):
+    page, requests = browser.new_page(viewport={"width": width, "height": 740}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(server.url)
+    page.get_by_text("It knows 3 classes: <b>a, b, c").wait_for()
+    page.set_input_files("#file", server.queries[0])
+    assert page.inner_text("#label").startswith("<b>a (")
+    assert page.locator("#answer img").count() == 11
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.set_input_files("#file", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"text"})
+    page.get_by_text("Cannot read the image: not a JPEG").wait_for()
+    page.click("#camera")
+    page.wait_for_function("document.querySelector('video').videoWidth")
+    page.get_by_text("Use this view").click()
+    page.get_by_text("Unfamiliar").wait_for()
+    assert [url for url in requests if not url.startswith((server.url, "data:", "blob:"))] == []
