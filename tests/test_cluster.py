@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import pytest
-from distributed import Client
+from distributed import Client, WorkerPlugin
 
 import fewatoms
 from fewatoms.model._scoring import Pipeline
@@ -86,6 +86,8 @@ def test_predictions_are_the_same_when_a_worker_is_killed(cluster, make_photos, 
     model = fewatoms.train(make_photos(), encoder=tiny_network)
     (make_photos("new", per_class=40, seed=1) / "b/bad.jpg").touch()
     inputs = ["new", "missing.npz", "photos"]
+    with Client(cluster.address) as client:
+        client.register_plugin(WorkerPlugin(), name="fewatoms-of-a-killed-run")
     batches = model.predict_batches(inputs, scheduler=cluster.address)
     first = next(batches)
     cluster.workers[0].kill()

@@ -80,7 +80,8 @@ def test_every_option_is_documented():
 def test_every_link_leads_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            assert (target := page.parent / name if name else page).exists(), (page, name)
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
             if anchor:
                 titles = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
                 anchors = [

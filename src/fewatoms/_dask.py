@@ -1,6 +1,5 @@
 """Jobs on Dask's workers. The scheduler runs a lost worker's jobs again."""
 
-import secrets
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -14,6 +13,7 @@ from fewatoms.errors import InputError
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 15, 120
 _JOBS_A_THREAD = 4
+_PREFIX = "fewatoms-"
 
 
 class _Holder(WorkerPlugin):
@@ -26,9 +26,11 @@ class _Holder(WorkerPlugin):
 def on_workers(
     work: Callable[[Any, Any], Any], shared: object, jobs: Iterable[Any], address: str
 ) -> Iterator[Any]:
-    name = f"fewatoms-{secrets.token_hex(8)}"
     with _connect(address) as client:
+        name = _PREFIX + client.id
         try:
+            for orphan in client.run_on_scheduler(_orphans):
+                client.unregister_worker_plugin(orphan)
             client.register_plugin(_Holder(shared), name=name)
             running: deque[Future[Any]] = deque()
             for job in jobs:
@@ -37,14 +39,20 @@ def on_workers(
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
-        except (KilledWorker, CancelledError, ImportError) as error:
+        except (KilledWorker, CancelledError, ImportError, OSError) as error:
             raise InputError(
-                f"The cluster at {address} failed: {error}. Its scheduler and workers need "
-                f"fewatoms {__version__}, and enough memory."
+                f"The cluster at {address} failed: {error}. Its scheduler and workers must be "
+                f"running, with fewatoms {__version__} and enough memory."
             ) from error
         finally:
             with suppress(Exception):  # The scheduler may be gone.
                 client.unregister_worker_plugin(name)
+
+
+def _orphans(dask_scheduler: Any) -> list[str]:
+    """The plugins of runs that were killed before they could take them back."""
+    ours = (name for name in dask_scheduler.worker_plugins if name.startswith(_PREFIX))
+    return [name for name in ours if name.removeprefix(_PREFIX) not in dask_scheduler.clients]
 
 
 def _connect(address: str) -> Client:

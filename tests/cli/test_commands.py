@@ -237,11 +237,18 @@ def test_explain_export_and_the_reports(run, make_folder, tmp_path):
     assert run("train photos -o m --method dpl").code == 0
     assert run("explain m -o why.png", new).out.startswith("down: ")
     assert (tmp_path / "why.png").read_bytes().startswith(b"\x89PNG")
-    assert "among the inputs" in run("explain m -o", new, new).err
-    assert (
-        "among the inputs"
-        in run("explain m -o", min(known.glob("*/*")), new, "--photos", known).err
-    )
+    assert run("explain m -o why.png", new).code == 0
+    shutil.copy("m", "other")
+    (tmp_path / "labels.csv").write_text("path,label")
+    for line in (
+        f"explain m {new} -o {new}",
+        f"explain m {new} -o {min(known.glob('*/*'))}",
+        "evaluate m new --report labels.csv",
+        "export m -o other",
+        "predict m new -o other",
+        "train photos -o labels.csv",
+    ):
+        assert "would be lost" in run(line).err
     assert "Saved m.onnx" in run("export m -o m.onnx").out
     pages = {
         "evaluate m new": "100.0%",

@@ -79,3 +79,9 @@ def test_resuming_another_run_is_refused(run, trained, interrupt, line, message)
     before = Path("out.csv.partial").read_bytes()
     assert message in run(f"predict {line} -o out.csv --resume").err
     assert Path("out.csv.partial").read_bytes() == before
+
+
+def test_a_run_that_classifies_nothing_costs_no_earlier_rows(run, trained, interrupt):
+    interrupt("predict m photos -o out.csv")
+    assert run("predict m mistyped -o out.csv").code == 1
+    assert "after the 10" in run("predict m photos -o out.csv --resume").err

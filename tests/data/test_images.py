@@ -231,3 +231,44 @@ def test_a_truncated_file_is_never_read_in_part(tmp_path, picture, suffix):
     for share in (0.02, 0.3, 0.6):
         path.write_bytes(whole[: int(share * len(whole))])
         assert ImageFormat(4, 4, 3, None).load([path])[1].keys() == {0}
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGBA", "CMYK", "I;16"])
+@pytest.mark.parametrize("orientation", [3, 5, 6, 8])
+def test_a_turned_tiff_of_any_mode(tmp_path, picture, mode, orientation):
+    grey, exif = picture[..., 0], Image.Exif()
+    exif[0x0112] = orientation
+    image = Image.fromarray(grey.astype(np.uint16) * 257 if mode == "I;16" else grey)
+    image.convert(mode).save(tmp_path / "a.tif", exif=exif)
+    Image.fromarray(grey).save(tmp_path / "twin.png", exif=exif)
+    assert_allclose(*load(tmp_path / "a.tif", tmp_path / "twin.png"), atol=1e-6)
+
+
+def test_every_kind_of_wide_file_equals_its_twin(tmp_path, picture):
+    colour = picture.astype(np.uint16) * 257
+    grey, hidden = colour[..., 0], picture[..., 0] == picture[0, 0, 0]
+    half, faded = (
+        np.full_like(grey, 128 * 257),
+        np.dstack([picture, np.full_like(hidden, 128, "u1")]),
+    )
+    cases = [
+        (65535 - grey, {"photometric": "miniswhite"}, picture[..., 0]),
+        (np.float32(grey / 65535), {"byteorder": ">", "compression": "zlib"}, picture[..., 0]),
+        (np.dstack([colour, 0 * grey]), {"extrasamples": ["unspecified"]}, picture),
+        (np.dstack([colour // 2, half]), {"extrasamples": ["assocalpha"]}, faded),
+        (np.dstack([grey, half]), {"extrasamples": ["unassalpha"]}, faded[..., ::3]),
+    ]
+    for values, options, twin in cases:
+        tifffile.imwrite(tmp_path / "a.tif", values, **options)
+        assert_allclose(load(tmp_path / "a.tif"), load(twin), atol=0.005)
+    Image.fromarray(grey).save(tmp_path / "a.png", transparency=int(grey[0, 0]))
+    assert_allclose(
+        load(tmp_path / "a.png"), load(np.where(hidden, 255, picture[..., 0])), atol=1e-6
+    )
+
+
+def test_a_resamplers_overshoot_does_not_move_white(picture):
+    floats = picture.astype(np.float32)
+    floats[0, :2] = [[270], [-15]]
+    form, _ = load_training_images(floats[None], None)
+    assert (form.intensity.black, form.intensity.white) == (0, 255)

@@ -33,7 +33,7 @@ def table(tmp_path):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(" noir", "\xa0noir"),
         CLEAN.replace("path,label", "File Name,CLASS"),
-        CLEAN.replace("path,label", "image_path,Pilz"),
+        "Images,Labels\n" + CLEAN,
         "Photos of May,\n\n" + CLEAN,
         "Images\n" + CLEAN,
         CLEAN.replace("\n", "\n,\n\n"),
@@ -56,6 +56,11 @@ def test_groups_and_splits_in_any_order(table):
     assert whole.short_names().tolist() == ["one/a.jpg", "b.jpg"]
 
 
+def test_the_only_other_column_is_the_label_and_a_note_may_have_lines(table):
+    for text in ("Pilz,image_path\nx,a.jpg\nx,b.jpg\n", 'path,label,note\na,x,"1\n2"\nb,x,\n'):
+        assert read_labelled(table(text), usual_part="all").labels.tolist() == ["x", "x"]
+
+
 def test_predicting_needs_paths_only(table):
     assert len(read_path(table("file,width,height\none/a.jpg,1,2\n"))) == 1
     assert len(read_path(table("file\none/a.jpg\n"))) == 1
@@ -67,6 +72,8 @@ def test_predicting_needs_paths_only(table):
         ("", "no header"),
         ("one/a.jpg,a\n", "no header"),
         ("path,label\n", "no row"),
+        ("id,path\n1,a.jpg\n2,b.jpg\n", "has no labels"),
+        ('path,label,notes\na.jpg,a,"blurry\nb.jpg,b,\n', "line 2: .* quote"),
         ("path,class,species\none/a.jpg,a,b\n", "'class', 'species'"),
         (CLEAN + "a.jpg,red, large\n", "line 5: there are more cells"),
         (CLEAN + ",a\n", "line 5: there is no file name"),

@@ -42,8 +42,7 @@ def test_the_crop_follows_the_subject_and_not_a_stray_patch():
 @pytest.mark.parametrize("views", [1, 3, "tiles"])
 def test_the_export_equals_pytorch_at_any_size(tiny_network, photo, rng, views):
     network = _network.PhotoNetwork(EncoderSpec(str(tiny_network), views=views))
-    with _convert._quiet():
-        run = runner(_convert.export(network).SerializeToString())
+    run = runner(_convert.export(network).SerializeToString())
     for size in [(120, 90), (30, 500), (1, 1)]:
         image = np.asarray(photo(0, rng, size), np.float32) / 255
         assert_allclose(run(image), network(torch.from_numpy(image)), atol=2e-3)

@@ -8,6 +8,7 @@ from PIL import Image
 
 import fewatoms
 from fewatoms import InputError
+from fewatoms.model import Explainer
 from fewatoms.reports import draw_explanation, save_plot
 
 SAVED = Path(__file__).parent / "saved/1"
@@ -98,6 +99,24 @@ def test_a_sample_of_an_array_file_is_explained_by_others_in_it(stripes, tmp_pat
     example = model.explain(f"{path}[7]").leaders[0].examples[0]
     assert example.name == "a.npz[7]"
     assert_array_equal(example.picture[..., 0], images[7])
-    for image, message in ((path, "holds many"), (f"{path}[12]", "no .*12"), ("no.png", "no.png")):
+    for image, message in (
+        (path, "holds many"),
+        (f"{path}[12]", "no .*12"),
+        ("no.png", "no.png"),
+        ([path], "one image"),
+    ):
         with pytest.raises(InputError, match=message):
             model.explain(image)
+
+
+def test_an_explainer_outlives_its_photos_and_a_copy_of_them(make_photos, tmp_path):
+    options = {"method": "dpl", "encoder": "autoencoder", "image_size": 8, "embed_thumbnails": True}
+    explain = Explainer(fewatoms.train(folder := make_photos(), **options))
+    query = min(make_photos("new", seed=1).glob("b/*"))
+    before = explain(query).leaders[0].reconstruction
+    model = fewatoms.train(folder, method="dpl", encoder="pixels")
+    fewatoms.train(shutil.copytree(folder, tmp_path / "copy"), method="dpl", encoder="pixels")
+    shutil.rmtree(tmp_path / "copy")
+    assert model.explain(query).leaders[0].atoms[0].nearest
+    shutil.rmtree(folder)
+    assert_allclose(explain(query).leaders[0].reconstruction, before, atol=4)

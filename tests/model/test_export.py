@@ -86,3 +86,9 @@ def test_an_iterative_method_names_one_that_exports(make_folder, tmp_path):
     with pytest.raises(InputError, match="iterative solver"):
         fewatoms.train(folder := make_folder(), method="src", exportable=True)
     assert METHODS[fewatoms.train(folder, exportable=True, image_size=8).method].exports
+
+
+def test_one_wide_image_among_many_leaves_the_input_8_bit(stripes, tmp_path):
+    images, labels = stripes([6, 6], (8, 8, 1))
+    model = fewatoms.train([images[0].astype(np.uint16) * 257, *images[1:]], labels, method="crc")
+    assert assert_exports_alike(model, list(images[:3]), tmp_path / "m")[0].type == "tensor(uint8)"

@@ -258,6 +258,11 @@ def test_the_batched_solver_reaches_the_exact_objective_by_itself(digits, positi
     assert_allclose(*costs, rtol=1e-4)
 
 
+def test_no_penalty_is_left_to_the_cpu(rng, in_pytorch):
+    D, X = rng.normal(size=(3000, 10)), rng.normal(size=(4, 10))
+    assert_optimal(X, D, lasso(X, in_pytorch(D), 0, positive=True).codes, 0, positive=True)
+
+
 def test_what_the_batched_solver_leaves_is_solved_exactly(awkward_problems, in_pytorch):
     for rng, X, D in awkward_problems(2, np.float32):
         alpha = np.abs(X @ D.T).max() * 10 ** rng.uniform(-3, 0)

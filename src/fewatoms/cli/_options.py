@@ -8,9 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-from fewatoms._atomic import check_writable
-from fewatoms.errors import InputError
-
 
 def _limit_threads(count: int | None) -> None:
     # Each library reads these when it loads, and none has loaded yet.
@@ -56,29 +53,6 @@ def _parse_setting(text: str) -> tuple[str, Any]:
         return name, ast.literal_eval(value)
     except (ValueError, SyntaxError):
         return name, words.get(value.lower(), value)
-
-
-def check_output(path: Path, inputs: list[Path]) -> None:
-    """Refuse, before any long work, an output that cannot be written or would replace data."""
-    from fewatoms.data import ARRAY_SUFFIXES, IMAGE_SUFFIXES
-
-    check_writable(path)
-    if not path.exists():
-        return
-    if any(other.exists() and other.samefile(path) for other in inputs):
-        raise InputError(f"{path} is also an input, and would be lost. Choose another output.")
-    if path.suffix.lower() in (*IMAGE_SUFFIXES, *ARRAY_SUFFIXES):  # As after "-o *.jpg".
-        raise InputError(f"{path} looks like your data, and would be lost. Choose another output.")
-
-
-def check_picture(path: Path, inputs: list[Path], option: str) -> None:
-    """As ``check_output``, for an output that is meant to be an image."""
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise typer.BadParameter("Name a .png, .svg or .pdf file.", param_hint=option)
-    check_writable(path)
-    around = (path.resolve(), *path.resolve().parents)
-    if path.exists() and any(each.resolve() in around for each in inputs):
-        raise InputError(f"{path} is among the inputs, and would be lost. Choose another.")
 
 
 def known_method(name: str) -> str:

@@ -69,11 +69,9 @@ class PartialFile:
                 f"Cannot write {self.path}: {error.strerror}. Mend that, and add --resume."
             ) from error
 
-    def finish(self, keep: bool) -> None:
-        if keep:
-            self.path.replace(self._output)
-        for leftover in (self.path, self._note):
-            leftover.unlink(missing_ok=True)
+    def finish(self) -> None:
+        self.path.replace(self._output)
+        self._note.unlink(missing_ok=True)
 
     def _read_rows(self) -> Iterator[dict[str, Any]]:
         with self.path.open("rb") as file:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from fewatoms.cli import _options as options
+from fewatoms.cli._guard import check_output
 from fewatoms.cli._output import notice
 from fewatoms.cli.train import save_and_report
 from fewatoms.errors import InputError
@@ -27,7 +28,7 @@ def add(
     """Teach a model more images or new classes, without its old images."""
     from fewatoms.model import load
 
-    options.check_output(output, inputs=[data])
+    check_output(output, [data], "model")
     old = load(model_path)
     model = old.add(
         data,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from fewatoms._atomic import write_text
 from fewatoms.cli import _options as options
+from fewatoms.cli._guard import check_output
 from fewatoms.cli._output import notice, print_table
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def audit(
     from fewatoms.model import audit as audit_data
 
     if report:
-        options.check_output(report, inputs=[data])
+        check_output(report, [data], "page")
     result = audit_data(
         data,
         encoder=encoder,

@@ -11,6 +11,7 @@ import typer
 from fewatoms._atomic import write_text
 from fewatoms.cli import _options as options
 from fewatoms.cli import _tables as tables
+from fewatoms.cli._guard import Kind, check_output
 from fewatoms.cli._output import notice
 
 if TYPE_CHECKING:
@@ -87,14 +88,14 @@ def compare(
 
     if not all(count.isdecimal() for count in options.parse_list(shots)):
         raise typer.BadParameter(f"{shots!r} is not a list such as 5,10.", param_hint="--shots")
-    inputs = [each for each in (data, test, splits) if each]
-    outputs = [path for path in (save_splits, save_predictions, output, report) if path]
-    for path in outputs:
-        options.check_output(path, inputs)
-    if plot:
-        options.check_picture(plot, inputs, "--plot")
-        outputs.append(plot)
-    if len({path.resolve() for path in outputs}) < len(outputs):
+    kinds: list[tuple[Path | None, Kind]] = [
+        (path, "table") for path in (save_splits, save_predictions, output)
+    ]
+    kinds += [(report, "page"), (plot, "picture")]
+    outputs = [(path, kind) for path, kind in kinds if path]
+    for path, kind in outputs:
+        check_output(path, [data, test, splits], kind)
+    if len({path.resolve() for path, _ in outputs}) < len(outputs):
         raise typer.BadParameter("Two of the outputs are the same file.")
     comparison = experiments.compare(
         data,

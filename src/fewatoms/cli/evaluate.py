@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from fewatoms._atomic import write_text
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
+from fewatoms.cli._guard import check_output
 from fewatoms.cli._output import notice, print_table
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def evaluate(
     from fewatoms.model import Explainer, load
 
     if report:
-        options.check_output(report, inputs=[model_path, data])
+        check_output(report, [model_path, data], "page")
     model = load(model_path)
     explainer = Explainer(model, photos) if report else None
     result = model.evaluate(

@@ -7,6 +7,7 @@ import typer
 
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
+from fewatoms.cli._guard import check_output
 from fewatoms.cli._output import notice, print_table
 
 if TYPE_CHECKING:
@@ -31,9 +32,7 @@ def explain(
     from fewatoms.model import load
 
     if output:
-        options.check_picture(
-            output, [model_path, Path(image), *filter(None, [photos])], "--output"
-        )
+        check_output(output, [model_path, Path(image)], "picture")
     explanation = load(model_path).explain(image, photos=photos)
     _print(explanation)
     if output:

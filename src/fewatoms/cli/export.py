@@ -8,7 +8,9 @@ import typer
 
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
+from fewatoms.cli._guard import check_output
 from fewatoms.cli._output import notice
+from fewatoms.cli.train import warn_of_sharing
 
 
 class Precision(StrEnum):
@@ -31,13 +33,12 @@ def export(
     """Write one ONNX file, from a decoded image to calibrated probabilities."""
     from fewatoms.model import PhotoReader, load
 
-    options.check_output(output, inputs=[model_path])
+    check_output(output, [model_path], "export")
     model = load(model_path)
-    model.export(output, precision=precision, notify=notice)
+    takes = model.export(output, precision=precision, notify=notice)
     if isinstance(model.reader, PhotoReader):
         notice(
             f"The encoder's licence, which the file names, is {model.reader.pretrained.licence}."
         )
-    if model.holds_training_images:
-        notice("This method keeps its training samples in the file: sharing it shares them.")
-    print(plain(f"Saved {output}: {output.stat().st_size / 1e6:.1f} MB."))
+    warn_of_sharing(model.holds_training_images)
+    print(plain(f"Saved {output}: {output.stat().st_size / 1e6:.1f} MB. Its input is {takes}."))

@@ -1,9 +1,10 @@
 """fewatoms predict"""
 
+import io
 import sys
 import zipfile
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ import typer
 
 from fewatoms._progress import track
 from fewatoms.cli import _options as options
+from fewatoms.cli._guard import check_output
 from fewatoms.cli._output import notice
 from fewatoms.cli._partial import PartialFile
 from fewatoms.cli._prediction_formats import OutputFormat, PredictionWriter
@@ -61,7 +63,7 @@ def predict(
             param_hint="--resume",
         )
     if output:
-        options.check_output(output, inputs=[model_path, *map(Path, inputs)])
+        check_output(output, [model_path, *map(Path, inputs)], "table")
     model = load(model_path)
     partial = PartialFile(output, form, _identity(model_path), resume) if output else None
     shared: dict[str, Any] = {"split": split, "device": device, "scheduler": scheduler}
@@ -100,15 +102,21 @@ def _identity(model_path: Path) -> bytes:
 
 
 def _write_to_file(batches: Batches, form: OutputFormat, partial: PartialFile) -> tuple[int, int]:
-    first = list(islice(batches, 1))  # This passes over what is done.
+    first: list[list[Prediction]] = []
+    for batch in batches:  # This passes over what is done.
+        first.append(batch)
+        if any(result.error is None for result in batch):
+            break
+    else:
+        if first and not partial.n_done:  # Errors alone are no reason to lose an earlier result.
+            return _write(iter(first), PredictionWriter(form, io.StringIO()))
     if partial.n_done:
         notice(f"Going on after the {partial.n_done} in {partial.path}.")
     with partial.appending() as file:
         shown = track(chain(first, batches), None, "Classifying", None)
         n_inputs, n_failed = _write(shown, PredictionWriter(form, file, partial.has_header))
-    n_inputs, n_failed = n_inputs + partial.n_done, n_failed + partial.n_failed
-    partial.finish(keep=n_failed < n_inputs)  # Errors alone are no reason to lose an old result.
-    return n_inputs, n_failed
+    partial.finish()
+    return n_inputs + partial.n_done, n_failed + partial.n_failed
 
 
 def _write(batches: Batches, writer: PredictionWriter) -> tuple[int, int]:

@@ -7,6 +7,7 @@ import typer
 
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
+from fewatoms.cli._guard import check_output
 from fewatoms.cli._output import notice
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def train(
     """Learn from labelled images, and save the model."""
     from fewatoms.model import train as train_model
 
-    options.check_output(output, inputs=[data])
+    check_output(output, [data], "model")
     model = train_model(
         data,
         method=method,
@@ -100,9 +101,11 @@ def save_and_report(model: "Model", output: Path) -> None:
     if chosen := model.record.chosen:
         listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
         notice(f"Chosen on held-out samples: {listed}.")
-    if model.holds_training_images:
-        notice("This method keeps its training samples in the model: sharing it shares them.")
-    elif model.record.thumbnails:
-        notice("The model holds thumbnails of its training images: sharing it shares them.")
+    warn_of_sharing(model.holds_training_images or bool(model.record.thumbnails))
     saved = f"Saved {output}: {model.title()}, {len(model.classes)} classes, {model.format}."
     print(*map(plain, [saved, *assessment(model)]), sep="\n")
+
+
+def warn_of_sharing(holds_samples: bool) -> None:
+    if holds_samples:
+        notice("The file holds its training samples: sharing it shares them.")

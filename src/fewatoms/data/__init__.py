@@ -11,7 +11,7 @@ from fewatoms.data._batch import (
 )
 from fewatoms.data._copies import SKETCH_LENGTH, content_hash, fingerprints, near_copies, sketch
 from fewatoms.data._dataset import Dataset, path_of, text_of
-from fewatoms.data._decode import capture_time, is_grey
+from fewatoms.data._decode import capture_time, is_grey, is_wide
 from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER, images_below
 from fewatoms.data._formats import (
     MAX_SIDE,
@@ -72,6 +72,7 @@ __all__ = [
     "images_below",
     "is_grey",
     "is_small",
+    "is_wide",
     "join_sittings",
     "linked_groups",
     "links_between_equals",

@@ -66,17 +66,22 @@ class Dataset:
         return self.take(~np.isin(np.arange(len(self)), list(rows)))
 
     def short_names(self) -> Array:
-        """Names that say nothing of the folders above the source."""
+        pairs = zip(self.samples, self.names, strict=True)
+        return np.array(
+            [
+                self.short_name(text_of(s) if isinstance(s, str | os.PathLike) else n)
+                for s, n in pairs
+            ]
+        )
 
-        def shorten(sample: Any, name: str) -> str:
-            path = Path(sample if isinstance(sample, str | os.PathLike) else name)
-            if self.root and path.is_relative_to(self.root):
-                inside = path.relative_to(self.root)
-                if not inside.is_absolute() and ".." not in inside.parts:
-                    return text_of(inside.as_posix())
-            return text_of(path.name)
-
-        return np.array(list(map(shorten, self.samples, self.names)))
+    def short_name(self, name: str) -> str:
+        """One that says nothing of the folders above the source."""
+        path = path_of(name)
+        if self.root and path.is_relative_to(self.root):
+            inside = path.relative_to(self.root)
+            if not inside.is_absolute() and ".." not in inside.parts:
+                return text_of(inside.as_posix())
+        return text_of(path.name)
 
     def require_labels(self) -> Array:
         if self.label_doubt:

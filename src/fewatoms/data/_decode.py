@@ -14,7 +14,7 @@ from fewatoms._arrays import Array
 from fewatoms._threads import ForkSafeLock
 from fewatoms.data._image_files import ImageFile, not_an_image, open_image
 from fewatoms.data._profiles import in_srgb
-from fewatoms.data._wide_colour import is_cut_by_pillow, read_wide_png, read_wide_tiff
+from fewatoms.data._wide_files import needs_wide_reader, read_wide_png, read_wide_tiff
 from fewatoms.errors import InputError
 
 ImageSource = ImageFile | Image.Image | Array
@@ -52,7 +52,7 @@ def is_wide(source: ImageSource) -> bool:
     with _opened(source) as image:
         if isinstance(image, np.ndarray):
             return bool(image.dtype != np.uint8)
-        return image.mode in _WIDE_MODES or (image is not source and is_cut_by_pillow(image))
+        return image.mode in _WIDE_MODES or (image is not source and needs_wide_reader(image))
 
 
 def is_grey(source: ImageSource) -> bool:
@@ -80,7 +80,7 @@ def decode(source: ImageSource, min_side: int | None = None) -> Array:
     with _opened(source) as image:
         if isinstance(image, np.ndarray):
             return image
-        if image is not source and is_cut_by_pillow(image):
+        if image is not source and needs_wide_reader(image):
             if image.format == "PNG":
                 return _upright(read_wide_png(source), _orientation(image))
             if wide := read_wide_tiff(source):

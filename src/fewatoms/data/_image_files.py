@@ -32,11 +32,14 @@ def as_openable(file: ImageFile) -> Any:
 def open_image(file: ImageFile) -> Image.Image:
     """Reads the header only."""
     try:
-        return Image.open(as_openable(file), formats=_FORMATS)
+        image = Image.open(as_openable(file), formats=_FORMATS)
     except UnidentifiedImageError:
         if not _can_read_heic():
             raise
         return Image.open(as_openable(file), formats=["HEIF"])
+    if image.format == "TIFF":
+        image.filename = ""  # Pillow would map the file into memory, which scrambles a turned one.
+    return image
 
 
 def is_image_file(path: Path) -> bool:

@@ -10,6 +10,7 @@ from fewatoms.data._batch import Samples, read_each
 from fewatoms.data._decode import decode, is_wide
 from fewatoms.errors import InputError
 
+_OVERSHOT_255 = 384  # Resampling takes floats past white.
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -43,8 +44,12 @@ def find_intensity(samples: Samples) -> Intensity | None:
     lowest = min(each.black for each in found if each.is_float == is_float)
     highest = max(each.white for each in found if each.is_float == is_float)
     # Full scale for the fewest bits that hold the data: 12-bit values in a 16-bit file get 4095.
-    white = 1 if is_float and highest < 2 else max(2 ** int(highest).bit_length() - 1, 255)
-    if lowest < -0.05 * abs(highest):  # Signed data, and not just a resampler's overshoot.
+    white = max(2 ** int(highest).bit_length() - 1, 255)
+    if is_float and highest < _OVERSHOT_255:
+        white = 1 if highest < 2 else 255
+    if lowest < -(0.2 if is_float else 0.05) * abs(
+        highest
+    ):  # Signed data, and not just a resampler's overshoot.
         return Intensity(is_float, lowest, max(highest, 0.0))
     return Intensity(is_float, 0.0, float(white))
 
@@ -86,9 +91,11 @@ def _range_of(values: Array, intensity: Intensity | None) -> tuple[float, float]
 def _other_convention(values: Array, intensity: Intensity) -> float | None:
     """White, where floats plainly run to 1 and the training set's to 255, or the reverse."""
     peak = values.max()
-    if (intensity.black, intensity.white) == (0, 255) and peak <= 1 and (values % 1).any():
+    if (intensity.black, intensity.white) == (0, 255) and peak < 1.5 and (values % 1).any():
         return 1
-    return 255 if (intensity.black, intensity.white) == (0, 1) and 16 < peak <= 255 else None
+    return (
+        255 if (intensity.black, intensity.white) == (0, 1) and 16 < peak < _OVERSHOT_255 else None
+    )
 
 
 def luminance(images: Floats) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 
 from fewatoms._arrays import Array
 from fewatoms.data._dataset import Dataset, as_text, part_name, path_of, text_of
+from fewatoms.data._image_files import IMAGE_SUFFIXES
 from fewatoms.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv")
@@ -38,16 +39,12 @@ def read_table(path: Path, needs_labels: bool) -> Dataset:
 
     def column(role: str) -> Array | None:
         place = _place_of(role, header, path)
-        if place is None:
-            return None
-        if broken := [line for line, cells in rows if "\n" in cells[place]]:
-            raise InputError(
-                f"{path}, line {broken[0]}: the {role} runs over lines. Is a quote left open?"
-            )
-        return np.array([cells[place] for _, cells in rows])
+        return None if place is None else np.array([cells[place] for _, cells in rows])
 
     files, labels = column("path"), column("label") if needs_labels else None
     assert files is not None
+    if labels is not None and not _places("label", header) and len(set(labels)) == len(labels):
+        labels = None  # The only other column numbers or describes the rows.
     if (files == "").any():
         raise InputError(f"{path}, line {rows[(files == '').argmax()][0]}: there is no file name.")
     paths = [_find(path.parent, name) for name in files.tolist()]
@@ -85,7 +82,19 @@ def _header_and_rows(path: Path) -> tuple[list[str], list[_Row]]:
         )
     *_, first, delimiter = min(found)
     (_, header), *rows = (row for row in _rows(text, delimiter, path) if row[0] >= first)
+    while rows and all(_places(role, rows[0][1]) for role in ("path", "label")):
+        (_, header), *rows = rows  # That was a title, in a header's words.
+    in_use = [place for role in _HEADINGS for place in _places(role, header)]
     for line, cells in rows:
+        for place, (_, newline, rest) in enumerate(
+            cell.replace("\r", "\n").partition("\n") for cell in cells
+        ):
+            if newline and (
+                place in in_use or any(each in rest.lower() for each in IMAGE_SUFFIXES)
+            ):
+                raise InputError(
+                    f"{path}, line {line}: a cell runs over lines. Is a quote left open?"
+                )
         if any(cells[len(header) :]):
             raise InputError(
                 f"{path}, line {line}: there are more cells than the header has. Put quotes "

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewatoms._arrays import Array, Floats, Ints, unit_rows
-from fewatoms.data import ImageFormat, VectorFormat, as_picture, thumbnail
+from fewatoms.data import ONE_IMAGE, ImageFormat, VectorFormat, as_picture, thumbnail
 from fewatoms.encoders import PixelEncoder
 from fewatoms.errors import InputError
 from fewatoms.model._explanation import Atom, Example, Explanation, Support
@@ -39,6 +39,8 @@ class Explainer:
 
     def __call__(self, image: Any) -> Explanation:
         model = self._model
+        if not isinstance(image, (*ONE_IMAGE, np.ndarray)):
+            raise InputError("explain takes one image: a path, a PIL image or an array.")
         name, sample = read_one(image, model.format, model.image_shape)
         loaded = model.reader.load([sample], False)
         if loaded.failures:
@@ -71,18 +73,23 @@ class Explainer:
 
     def _notes(self, found: Evidence, leaders: list[Support]) -> list[str]:
         notes = [f"A class's score is {found.rule}."]
-        if leaders[0].reconstruction is not None and not self._works_on_pixels:
+        if leaders[0].reconstruction is not None and not (
+            self._works_on_pixels and found.is_direct
+        ):
             notes.append(
-                "That happens in the network's space. The rebuilt picture applies the same mix to "
-                "the training images' pixels."
+                "The score does not come from pixels. The rebuilt picture only illustrates it, by "
+                "mixing the training images as the weights do."
             )
         atoms = [atom for leader in leaders for atom in leader.atoms]
-        if atoms:
+        if any(atom.nearest for atom in atoms):
             notes.append("Each learned atom comes with its weight, and training images near it.")
         pictures = [each.picture for leader in leaders for each in leader.examples]
         is_lacking = any(each is None for each in pictures) or not all(a.nearest for a in atoms)
         if is_lacking and not isinstance(self._model.format, VectorFormat):
-            notes.append("Some training images were not found. Give their folder with --photos.")
+            notes.append(
+                "Some training images were not found. Say where they are with --photos, or train "
+                "with --embed-thumbnails."
+            )
         return notes
 
     def _example(self, row: int, weight: float) -> Example:
@@ -115,14 +122,12 @@ class Explainer:
 
     def _class_vectors(self, label: int) -> tuple[Ints, Floats]:
         """Of those of its images that can be found, at unit length."""
-        model, thumbnails = self._model, self._model.record.thumbnails
+        model = self._model
         if label not in self._classes:
             rows = np.flatnonzero(model.record.roster.labels == model.classes[label])
             samples = {
-                row: self._gallery.sample(row) for row in rows[:: len(rows) // _MAX_SEARCHED + 1]
+                row: self._gallery.likeness(row) for row in rows[:: len(rows) // _MAX_SEARCHED + 1]
             }
-            if thumbnails:
-                samples = {r: thumbnails.file(r) if s is None else s for r, s in samples.items()}
             samples = {row: sample for row, sample in samples.items() if sample is not None}
             vectors: Floats = np.empty((0, model.head.n_features))
             if samples:

@@ -23,6 +23,7 @@ from fewatoms.data import (
     as_picture,
     holds_many,
     is_grey,
+    is_wide,
     path_of,
     read_path,
     thumbnail,
@@ -34,9 +35,9 @@ from fewatoms.model._record import Thumbnails
 if TYPE_CHECKING:
     from fewatoms.model._model import Model
 
-# For each model trained here: by fingerprint, the file or array file that a sample came from.
-_PLACES = Cache("places", max_bytes=2**28, n_folders=4)
-_THUMBNAIL_SIDE = 160
+# For each model trained here: by fingerprint, the files that a sample was found in.
+_PLACES = Cache("sources", max_bytes=2**28, n_folders=4)
+_THUMBNAIL_SIDE, _MAX_PLACES = 160, 4
 
 
 def with_photos(
@@ -44,10 +45,12 @@ def with_photos(
 ) -> "Model":
     """The model with what it is to keep of these images. Where they lie goes into the cache."""
     samples = dict(zip(fingerprints.tolist(), dataset.samples, strict=True))
-    places = _places(older) if older else {}
+    places = (_places(older) if older else {}) | _places(model)
     for fingerprint, sample in samples.items():
         if (is_file := isinstance(sample, str | os.PathLike)) or dataset.source != IN_MEMORY:
-            places[str(fingerprint)] = str(Path(sample if is_file else dataset.source).absolute())
+            place = str(Path(sample if is_file else dataset.source).absolute())
+            known = dict.fromkeys([place, *places.get(str(fingerprint), ())])
+            places[str(fingerprint)] = list(known)[:_MAX_PLACES]
     if places:
         _PLACES.put(_key(model), json.dumps(places).encode())
     if isinstance(form := model.format, VectorFormat):
@@ -63,16 +66,21 @@ def with_photos(
     record = replace(
         model.record,
         is_grey=(older is None or older.record.is_grey) and all(map(is_grey, dataset.samples)),
+        is_wide=older.record.is_wide if older else not form.intensity or _are_mostly_wide(dataset),
         thumbnails=Thumbnails.of(parallel_map(jpeg, wanted)) if embed else None,
     )
     return replace(model, record=record)
+
+
+def _are_mostly_wide(dataset: Dataset) -> bool:
+    return bool(np.mean(list(map(is_wide, dataset.samples[:: len(dataset) // 100 + 1]))) >= 0.5)
 
 
 def _key(model: "Model") -> bytes:
     return model.record.roster.fingerprints.tobytes()
 
 
-def _places(model: "Model") -> dict[str, str]:
+def _places(model: "Model") -> dict[str, list[str]]:
     return dict(json.loads(_PLACES.get(_key(model)) or "{}"))
 
 
@@ -93,28 +101,34 @@ class Gallery:
         """The training image as it was given, or None."""
         roster, fingerprint = self._model.record.roster, self._model.reader.fingerprint
         wanted = int(roster.fingerprints[row])
-        place = Path(known) if (known := self._places.get(str(wanted))) else None
-        guesses = [self._photos and self._photos / path_of(str(roster.names[row])), place]
+        guesses = [self._photos / path_of(str(roster.names[row]))] if self._photos else []
+        guesses += map(Path, self._places.get(str(wanted), ()))
         with self._searching:
-            for path in filter(None, guesses):
-                if wanted not in self._found and not holds_many(path):
+            if isinstance(path := self._found.get(wanted), Path) and fingerprint(path) != wanted:
+                del self._found[wanted]  # It has moved or changed since.
+            for path in guesses:
+                if wanted in self._found or path in self._unsearched:
+                    continue
+                if not holds_many(path):
                     self._found[fingerprint(path)] = path
-            if place and holds_many(place) and place not in self._unsearched:
+                    continue
                 with suppress(InputError):
-                    self._unsearched[place] = self._search(self._read(place))
+                    self._unsearched[path] = self._search(self._read(path))
             for search in self._unsearched.values():
                 while wanted not in self._found and next(search, False):
                     pass
             return self._found.get(wanted)
 
+    def likeness(self, row: int) -> Any:
+        """``sample``, or else its thumbnail's file, or None."""
+        sample, thumbnails = self.sample(row), self._model.record.thumbnails
+        return thumbnails.file(row) if sample is None and thumbnails else sample
+
     def picture(self, row: int) -> Array | None:
-        model = self._model
-        if isinstance(model.format, VectorFormat):
+        if isinstance(form := self._model.format, VectorFormat):
             return None
-        if (sample := self.sample(row)) is not None:
-            return thumbnail(sample, model.format.intensity)
-        if model.record.thumbnails:
-            return thumbnail(model.record.thumbnails.file(row), None)
+        if (sample := self.likeness(row)) is not None:
+            return thumbnail(sample, form.intensity)
         return None if (pixels := self.pixels(row)) is None else as_picture(pixels)
 
     def pixels(self, row: int) -> Floats | None:
@@ -122,7 +136,7 @@ class Gallery:
         model = self._model
         if not isinstance(model.format, ImageFormat):
             return None
-        if (sample := self.sample(row)) is not None:
+        if (sample := self.likeness(row)) is not None:
             return np.asarray(model.format.load([sample])[0][0])
         if not model.holds_training_images:
             return None

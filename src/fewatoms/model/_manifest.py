@@ -12,6 +12,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 import numpy as np
 
 from fewatoms._arrays import Array, Floats, Ints
+from fewatoms._memory import require_memory
 from fewatoms.scoring import Head
 
 GRAPH = "encoder.onnx"
@@ -47,6 +48,8 @@ def rebuild(value: Any, place: str, arrays: Stored, kinds: Mapping[str, type]) -
     if value.get("kind") == "graph":
         return arrays[GRAPH]
     if value.get("kind") == "text":
+        longest = max(map(len, value["values"]), default=0)  # Every entry takes its room.
+        require_memory(4 * longest * len(value["values"]), place, "Use a larger machine.")
         return np.array(value["values"], dtype=str).reshape(len(value["values"]))
     if value.get("kind") == "array":
         if value["name"] != place or not np.isfinite(arrays[place]).all():

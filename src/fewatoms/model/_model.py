@@ -220,6 +220,8 @@ class Model(PicklesFields):
 
         ``photos`` is the training data, if it has moved or the model came from another machine.
         """
+        if not isinstance(photos, str | os.PathLike | None):
+            raise InputError("photos is a path. For images in memory, train with embed_thumbnails.")
         return Explainer(self, Path(photos) if photos else None)(image)
 
     def export(
@@ -228,14 +230,14 @@ class Model(PicklesFields):
         *,
         precision: str | None = None,
         notify: Callable[[str], None] = lambda message: None,
-    ) -> None:
-        """Write one ONNX file, from a decoded image to probabilities and familiarity.
+    ) -> str:
+        """Write one ONNX file, from a decoded image to probabilities. Returns its input, in words.
 
         ``precision`` is "int8" or "float" for a pretrained encoder; by default, the model's own.
         """
         from fewatoms.model.export import export
 
-        export(self, Path(path), precision, notify)
+        return export(self, Path(path), precision, notify)
 
     def add(self, data: Any, labels: Any = None, **options: Any) -> "Model":
         """A new model that also knows these samples. The options are those of ``fewatoms add``."""

@@ -35,6 +35,7 @@ class TrainingRecord:
     loss_history: dict[str, tuple[float, ...]]
     estimate: Estimate
     is_grey: bool = False  # whether every training image was stored without colour
+    is_wide: bool = True  # whether most had the range that the format states, if it states one
     thumbnails: Thumbnails | None = None
 
     def __post_init__(self) -> None:

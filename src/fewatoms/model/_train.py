@@ -73,9 +73,13 @@ def train(
         image_size=image_size, views=views, mirror=mirror, contrast=contrast, grey=grey,
         device=device, scheduler=scheduler, progress=progress, notify=notify,
     )  # fmt: skip
+    if embed_thumbnails and dataset.holds_vectors:
+        raise InputError(f"{dataset.source} was read as vectors: leave out --embed-thumbnails.")
     methods = candidates(request, exportable) if method == "auto" else [find_method(method)]
     if exportable:
         methods[0].require_export()
+    if scheduler and not request.pretrained_for(methods[0]):
+        notify("Only a pretrained encoder's work goes to the cluster, so this runs here.")
 
     def read(part: Dataset) -> tuple[Dataset, Array, list[Entrant]]:
         if len(set(part.require_labels())) < 2:

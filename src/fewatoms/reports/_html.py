@@ -91,7 +91,14 @@ def audit_report(audit: Audit) -> str:
         )
         return _cards.Card(picture, labels[row], short_names[row])
 
-    return render("audit.html", audit=audit, card=card, limit=_N_FINDINGS, n_copies=_N_COPIES)
+    return render(
+        "audit.html",
+        audit=audit,
+        card=card,
+        shorten=dataset.short_name,
+        limit=_N_FINDINGS,
+        n_copies=_N_COPIES,
+    )
 
 
 def comparison_report(cells: Sequence[Sequence[object]], plot: Axes, note: str) -> str:

@@ -97,7 +97,7 @@ def plot_confusion(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
 
 def plot_calibration(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """Accuracy against confidence. A larger dot has more samples."""
-    axes = or_new(axes, (4.2, 3.6))
+    axes = or_new(axes, (4.8, 3.6))
     claimed, found, counts = reliability(evaluation.confidences, evaluation.right)
     axes.plot([0, 100], [0, 100], "--", color="grey", label="Perfectly calibrated")
     axes.plot(100 * claimed, 100 * found, linewidth=1)
@@ -105,13 +105,13 @@ def plot_calibration(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
         100 * claimed, 100 * found, 12 + 220 * counts / counts.max(), clip_on=False, zorder=3
     )
     axes.set(xlabel="Confidence, %", ylabel="Accuracy, %", xlim=(0, 104), ylim=(0, 104))
-    axes.legend(loc="upper left", frameon=False)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
     return axes
 
 
 def plot_accuracy_by_share(evaluation: Evaluation, axes: Axes | None = None) -> Axes:
     """The accuracy if only the most confident samples are answered."""
-    axes = or_new(axes, (4.2, 3.6))
+    axes = or_new(axes, (4.8, 3.6))
     right = evaluation.right[np.argsort(-evaluation.confidences, kind="stable")]
     answered = np.arange(len(right)) + 1
     axes.plot(100 * answered / len(right), 100 * right.cumsum() / answered)

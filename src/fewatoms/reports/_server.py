@@ -21,6 +21,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from fewatoms.data import UnreadableSamples, VectorFormat
@@ -68,6 +69,7 @@ def serve(
 
 def _app(model: Model, explain: Explainer, max_bytes: int, is_private: bool) -> FastAPI:
     app = FastAPI(openapi_url=None)
+    MultiPartParser.spool_max_size = max_bytes  # Or a form's file would pass through the disk.
     too_large = f"That file is over {max_bytes / 1e6:g} MB. Send a smaller one."
     # Waiting here, with its body unread, a request takes no memory.
     turns = anyio.Semaphore(max(os.cpu_count() or 1, 4))

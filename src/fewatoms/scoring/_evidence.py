@@ -22,6 +22,7 @@ class Evidence(NamedTuple):
     rows: Ints | None  # the training rows that the atoms are, or None if they were learned
     rule: str  # what the score is
     rebuilds: bool = True  # whether weights @ atoms stands for the query
+    is_direct: bool = True  # whether the score is measured on that sum, with no kernel between
 
 
 def evidence(head: Head, vector: Floats, label: int) -> Evidence:
@@ -29,14 +30,20 @@ def evidence(head: Head, vector: Floats, label: int) -> Evidence:
     match head:
         case KernelHead():
             rows = np.flatnonzero(head.sample_classes == label)
-            rule = _RESIDUAL.format("images, under a kernel")
+            weights, rule = head.codes(query, rows)[0], _RESIDUAL.format("images, under a kernel")
             if head.rule == "vote":
-                rule = "(its images' total weight + the query's highest similarity) / 2 − 1"
-            return Evidence(head.codes(query, rows)[0], unit_rows(head.samples[rows]), rows, rule)
+                nearest = 2 * (head.scores(query)[0, label] + 1) - weights.sum()
+                rule = (
+                    f"(its images' total weight + {nearest:.2f}) / 2 − 1, where {nearest:.2f} is "
+                )
+                rule += "the query's highest similarity to anything learned"
+            return Evidence(weights, unit_rows(head.samples[rows]), rows, rule, is_direct=False)
         case KernelLassoHead():
-            rows, rule = np.flatnonzero(head.classes == label), _RESIDUAL.format("images")
-            rule += ", under a kernel" if head.kernel else ""
-            return Evidence(head.codes(query)[0, rows], head.training_rows[rows], rows, rule)
+            rows, weights = np.flatnonzero(head.classes == label), head.codes(query)[0]
+            rule = _RESIDUAL.format("images, under a kernel" if head.kernel else "images")
+            return Evidence(
+                weights[rows], head.training_rows[rows], rows, rule, is_direct=not head.kernel
+            )
         case ResidualHead():
             rows = np.flatnonzero(head.atom_classes == label)
             weights = head.codes(query).toarray()[0, rows]

@@ -47,7 +47,13 @@ def batched_lasso(
             )
             finished = rows[done].cpu().numpy()
             converged[finished], n_iter[finished] = True, rounds_done * _STEPS
-            rows, listed, codes, pull = (each[~done] for each in (rows, listed, codes, pull))
+            # A code that has gone astray would make every shortlist grow.
+            going = (
+                ~done
+                & worst.isfinite()
+                & ((codes != 0).sum(dim=1) <= 2 * X.shape[1] + _MIN_SHORTLIST)
+            )
+            rows, listed, codes, pull = (each[going] for each in (rows, listed, codes, pull))
             if not len(rows) or rounds_done == _ROUNDS:
                 break
             listed, codes, allowed = _shortlist(pull, listed, codes)

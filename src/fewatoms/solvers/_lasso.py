@@ -75,7 +75,7 @@ def lasso(
                 problem, lambda rows: queries[rows] @ atoms.T, len(queries), groups, dtype, screened
             )
 
-    if (on_device := dictionary.on_accelerator(len(queries))) is None:
+    if (on_device := dictionary.on_accelerator(len(queries)) if alpha else None) is None:
         return solve_exactly(queries, groups)
     from fewatoms.solvers._batched_lasso import batched_lasso
 

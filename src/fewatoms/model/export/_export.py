@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,16 +28,22 @@ _IR_VERSION = 10  # A later one would only shut older runtimes out.
 _MAX_BYTES = 2**31 - 2**20
 
 
-def export(
-    model: "Model", path: Path, precision: str | None, notify: Callable[[str], None]
-) -> None:
+def export(model: "Model", path: Path, precision: str | None, notify: Callable[[str], None]) -> str:
     METHODS[model.method].require_export()
     if precision not in (None, "int8", "float"):
         raise InputError(f"The precision is int8 or float, not {precision!r}.")
     check_writable(path)
     graph, facts = Graph(), _facts(model)
-    declared = declared_input(model.format, model.record.is_grey)
-    samples = _samples(graph, model, declared.name, precision, facts)
+    form = model.format
+    if not isinstance(form, VectorFormat) and not model.record.is_wide:
+        form = replace(form, intensity=None)
+    declared = declared_input(form, model.record.is_grey)
+    source = (
+        declared.name
+        if isinstance(form, VectorFormat)
+        else conformed(graph, form, model.record.is_grey)
+    )
+    samples = _samples(graph, model, source, precision, facts)
     if precision == "int8" and "int8" not in facts["precision"]:
         notify("This model stays in float32: only a pretrained transformer gains from int8.")
     scores = model.head.scores(_encoded(graph, model.encoder, samples))
@@ -63,6 +70,9 @@ def export(
     onnx.helper.set_model_props(whole, facts)
     with atomic_write(path) as stream:
         stream.write(whole.SerializeToString())
+    tensor = declared.type.tensor_type
+    sides = " x ".join(axis.dim_param or str(axis.dim_value) for axis in tensor.shape.dim)
+    return f"'{declared.name}', {sides}, {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)}"
 
 
 def _in_use(graph: Graph) -> list[onnx.TensorProto]:
@@ -86,8 +96,6 @@ def _samples(
 ) -> Any:
     """The reader's part. It adds what there is to say of a pretrained encoder to ``facts``."""
     reader = model.reader
-    if not isinstance(reader.format, VectorFormat):
-        source = conformed(graph, reader.format, model.record.is_grey)
     if not isinstance(reader, PhotoReader):
         samples: Any = Traced(graph, source, _example(reader.format.shape))[None]
         return _encoded(graph, reader.learned, samples) if reader.learned else samples
