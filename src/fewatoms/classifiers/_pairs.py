@@ -1,7 +1,9 @@
 """The one loop that fits a dictionary pair to each class."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from fewatoms.solvers import update_atoms
 
 # The D step is warm-started each round, so it need not converge in any one of them.
 _SWEEPS = 10
+_LARGE_SIDE = 700
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,10 @@ class ClassSpace(NamedTuple):
     rows: Floats
     penalty: Floats  # N: those two terms are tr(PNPᵀ)
     basis: Floats  # D @ basis is the whole D
-    lift: Floats  # P @ lift is the whole P
+    lifts: tuple[Floats, ...]  # P times each in turn is the whole P
+
+    def lifted(self, analysis: Floats) -> Floats:
+        return reduce(np.matmul, self.lifts, analysis)
 
 
 class Pair:
@@ -84,7 +90,7 @@ class Pair:
 
     def whole(self) -> tuple[Floats, Floats]:
         """P and D in the data's own coordinates."""
-        return self.analysis @ self.space.lift, self.synthesis @ self.space.basis
+        return self.space.lifted(self.analysis), self.synthesis @ self.space.basis
 
 
 def fit_pairs(
@@ -96,8 +102,10 @@ def fit_pairs(
     after_round: Callable[[Sequence[Any]], None] = lambda pairs: None,
 ) -> Sequence[Any]:
     """``settings`` has the fields of ``PairSettings``, and any that ``kind`` needs."""
-    with serial_blas():  # Threads go to the classes; the rounds' matrices are too small to share.
+    # Threads go to the classes. Only a large shared system is worth BLAS's, which then spin.
+    with nullcontext() if min(X.shape) > _LARGE_SIDE else serial_blas():
         spaces = _class_spaces(X.astype(np.float64, copy=False), labels, settings)
+    with serial_blas():
         jobs = list(zip(spaces, rng.spawn(len(spaces)), strict=True))
         pairs = parallel_map(lambda job: kind(job[0], settings, job[1]), jobs)
         for _ in range(settings.max_iter):
@@ -123,13 +131,13 @@ def _class_spaces(X: Floats, labels: Ints, settings: Any) -> list[ClassSpace]:
     def space(members: Ints) -> ClassSpace:
         if len(members) >= X.shape[1] and outer is None:  # Its span is everything.
             rows = X[members]
-            return ClassSpace(rows, system - cross * (rows.T @ rows), identity, identity)
+            return ClassSpace(rows, system - cross * (rows.T @ rows), identity, ())
         basis = np.linalg.qr(X[members].T)[0].T
         rows, solved = X[members] @ basis.T, basis @ inverse
         reduced = np.linalg.inv(solved @ basis.T)
-        lift = reduced @ solved
-        if outer is not None:
-            basis, lift = basis @ outer, lift @ outer
-        return ClassSpace(rows, reduced - cross * rows.T @ rows, basis, lift)
+        penalty = reduced - cross * (rows.T @ rows)
+        if outer is None:
+            return ClassSpace(rows, penalty, basis, (reduced, solved))
+        return ClassSpace(rows, penalty, basis @ outer, (reduced, solved, outer))
 
     return parallel_map(space, group_members(labels))

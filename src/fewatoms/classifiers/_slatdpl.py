@@ -95,4 +95,4 @@ class LatentPair(Pair):
     def whole(self) -> tuple[Floats, Floats]:
         """F maps into the class's span, so DP + F is one larger pair, and no d×d matrix is kept."""
         together = self.synthesis.T @ self.analysis + self.salient
-        return together @ self.space.lift, self.space.basis
+        return self.space.lifted(together), self.space.basis
