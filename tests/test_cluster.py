@@ -12,7 +12,7 @@ import pytest
 from distributed import Client, WorkerPlugin
 
 import fewatoms
-from fewatoms.model._scoring import Pipeline
+from fewatoms.model._pipeline import Pipeline
 
 
 class Cluster(NamedTuple):

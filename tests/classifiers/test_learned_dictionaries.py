@@ -146,7 +146,8 @@ def test_svm_ddpl_descends(data, rng):
 
 def test_slatdpl_descends_along_its_true_gradient(data, rng):
     def cost(pair, own, others):
-        A, (_, _, basis, lift) = pair.codes, pair.space
+        A, basis = pair.codes, pair.space.basis
+        lift = pair.space.lifted(np.eye(len(basis)))
         P, D, F = pair.analysis @ lift, pair.synthesis @ basis, basis.T @ pair.salient @ lift
         assert_allclose(pair.whole()[0].T @ pair.whole()[1], P.T @ D + F.T, atol=1e-9)
         V, both = np.eye(len(A)) - A @ A.T, np.vstack([F, P])

@@ -5,7 +5,7 @@ import pytest
 
 import fewatoms
 from fewatoms.model import Model
-from fewatoms.model._scoring import Pipeline
+from fewatoms.model._pipeline import Pipeline
 
 
 @pytest.fixture(autouse=True)

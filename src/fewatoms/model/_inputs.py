@@ -148,7 +148,7 @@ def readable_part(
     dataset: Dataset, loaded: Loaded, skip: bool, notify: Callable[[str], None]
 ) -> tuple[Dataset, Loaded]:
     """``reading_past``, for samples that are loaded already."""
-    kept = ~np.isin(np.arange(len(dataset)), list(loaded.failures))
+    kept = loaded.readable
 
     def take(part: Dataset) -> tuple[Dataset, Loaded]:
         require_loaded(part, loaded.failures if part is dataset else {})

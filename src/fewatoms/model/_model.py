@@ -1,19 +1,15 @@
 """A trained model: how to read an input, an encoder, a head and its calibration."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import tee
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from fewatoms._arrays import Floats
 from fewatoms._cache import PicklesFields
 from fewatoms._progress import track
-from fewatoms.data import Dataset
 from fewatoms.encoders import Encoder
 from fewatoms.errors import InputError
 from fewatoms.model._calibration import Calibration
@@ -23,20 +19,16 @@ from fewatoms.model._explainer import Explainer
 from fewatoms.model._explanation import Explanation
 from fewatoms.model._file import write_model
 from fewatoms.model._inputs import (
-    Source,
     past_done,
-    read_inputs,
     read_like,
     readable_part,
-    refuse_bad_arrays,
 )
 from fewatoms.model._methods import METHODS
-from fewatoms.model._prediction import Prediction, predictions
-from fewatoms.model._reader import Format, Loaded, PlainReader, Reader
+from fewatoms.model._prediction import Prediction
+from fewatoms.model._predictor import Predictor
+from fewatoms.model._reader import Format, PlainReader, Reader
 from fewatoms.model._record import TrainingRecord, TransductionKit
-from fewatoms.model._scoring import Pipeline, Scored, score_together
 from fewatoms.model._sorting import copy_into_folders, prepare_sorting
-from fewatoms.model._transduction import transducer
 from fewatoms.scoring import Head
 
 
@@ -124,19 +116,20 @@ class Model(PicklesFields):
     ) -> list[Prediction]:
         """One result for each image, in order.
 
-        ``inputs`` is one or a list of: paths to images, folders, ``.npz`` or ``.mat`` files, PIL
-        images, arrays. A file that cannot be read gets a result with ``error``; a bad array
-        raises ``InputError``. Unless ``transductive``, no result depends on the other inputs.
-        With ``sort_into``, each file is also copied to its class's folder there.
+        ``inputs`` is one or a list of: paths to images, folders, tables, ``.npz`` or ``.mat``
+        files; files' bytes, PIL images or arrays. A path that cannot be read gets a result with
+        ``error``; a bad image in memory raises ``InputError``. Unless ``transductive``, no result
+        depends on the other inputs. With ``sort_into``, each file is also copied to its class's
+        folder there.
         """
-        pipeline = self._pipeline(device)
-        sources = self._sources(inputs, split, image_shape, pipeline)
+        predictor = self._predictor(device)
+        sources = predictor.sources(inputs, split, image_shape)
         if sort_into is not None:
             sources = iter(prepare_sorting(Path(sort_into), sources, self.classes))
         if transductive:
-            batches = self._transduce(list(sources), device, scheduler, progress)
+            batches = predictor.transduce(list(sources), scheduler, progress)
         else:
-            batches = self._classify(sources, pipeline, scheduler)
+            batches = predictor.classify(sources, scheduler)
             batches = track(batches, None, "Classifying", None if progress else progress)
         results = [result for batch in batches for result in batch]
         if sort_into is not None:
@@ -157,9 +150,9 @@ class Model(PicklesFields):
 
         It starts at the first input whose name ``is_done`` denies.
         """
-        pipeline = self._pipeline(device)
-        sources = past_done(self._sources(inputs, split, image_shape, pipeline), is_done)
-        return self._classify(sources, pipeline, scheduler)
+        predictor = self._predictor(device)
+        sources = past_done(predictor.sources(inputs, split, image_shape), is_done)
+        return predictor.classify(sources, scheduler)
 
     def evaluate(
         self,
@@ -189,13 +182,8 @@ class Model(PicklesFields):
                 f"{dataset.source} shares no class with the model. It has {truth[0]!s}, and the "
                 f"model has {', '.join(self.classes[:3])}. Classes are matched by name."
             )
-        shown = None if progress else progress
-        if transductive:
-            transduce = transducer(self, device, progress)
-            loaded = Pipeline(self.reader, device).run(dataset.samples, None, shown)
-            scored = score_together(loaded, transduce, len(self.classes))
-        else:
-            scored = self._pipeline(device).run(dataset.samples, None, shown)
+        predictor = self._predictor(device)
+        scored = predictor.score(dataset.samples, transductive, progress)
         dataset, scored = readable_part(dataset, scored, skip_unreadable, notify)
         truth = dataset.require_labels()
         if (seen := self.record.roster.has_seen(scored, truth)).all():
@@ -207,7 +195,7 @@ class Model(PicklesFields):
         tested = dataset.take(~seen)
         return compare_labels(
             tested,
-            self._results(tested, scored._replace(samples=scored.samples[~seen]), transductive),
+            predictor.results(tested, scored._replace(samples=scored.samples[~seen]), transductive),
             self.classes,
             n_in_training=int(seen.sum()),
             method=self.method,
@@ -245,57 +233,10 @@ class Model(PicklesFields):
 
         return add(self, data, labels, **options)
 
-    def _pipeline(self, device: str) -> Pipeline:
+    def _predictor(self, device: str) -> Predictor:
         """Kept, since moving to a device takes longer than a call does."""
-        pipeline = Pipeline(self.reader, device, encoder=self.encoder, head=self.head)
-        return self._pipelines.setdefault(device, pipeline)
+        return self._predictors.setdefault(device, Predictor(self, device))
 
     @cached_property
-    def _pipelines(self) -> dict[str, Pipeline]:
+    def _predictors(self) -> dict[str, Predictor]:
         return {}
-
-    def _sources(
-        self, inputs: Any, split: str | None, shape: tuple[int, ...] | None, pipeline: Pipeline
-    ) -> Iterator[Source]:
-        shape = shape or self.image_shape
-        return read_inputs(inputs, self.format, shape, split, pipeline.chunk_size)
-
-    def _classify(
-        self, sources: Iterable[Source], pipeline: Pipeline, scheduler: str | None
-    ) -> Iterator[list[Prediction]]:
-        ahead, behind = tee(sources)
-        chunks = (each.samples if isinstance(each, Dataset) else None for each in ahead)
-        for scored, source in zip(pipeline.run_chunks(chunks, scheduler), behind, strict=True):
-            yield self._results(source, scored, transductive=False)
-
-    def _transduce(
-        self, sources: list[Source], device: str, scheduler: str | None, progress: bool | None
-    ) -> Iterator[list[Prediction]]:
-        transduce = transducer(self, device, progress)
-        chunks = [each.samples if isinstance(each, Dataset) else None for each in sources]
-        loaded = list(Pipeline(self.reader, device).run_chunks(chunks, scheduler))
-        if any(loaded):
-            whole = Loaded.joined(filter(None, loaded))
-            scores = score_together(whole, transduce, len(self.classes)).samples
-        for source, part in zip(sources, loaded, strict=True):
-            if part:
-                own, scores = np.split(scores, [len(part.samples)])
-                part = part._replace(samples=own)
-            yield self._results(source, part, transductive=True)
-
-    def _results(
-        self, source: Source, scored: Scored | None, transductive: bool
-    ) -> list[Prediction]:
-        if isinstance(source, Prediction):
-            return [source]
-        assert scored
-        refuse_bad_arrays(source, failures := scored.failures)
-        calibration, names = self.calibration, source.names.tolist()
-        if not self.is_calibrated(transductive):
-            calibration = calibration.withdrawn()
-        return [
-            Prediction(names[row], error=failures[row]) if row in failures else result
-            for row, result in enumerate(
-                predictions(names, scored.samples, self.classes, calibration)
-            )
-        ]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fewatoms._arrays import Array, Floats
+from fewatoms._arrays import Array, Bools, Floats
 from fewatoms._cache import Cache
 from fewatoms.data import (
     SKETCH_LENGTH,
@@ -43,6 +43,10 @@ class Loaded(NamedTuple):
     failures: Failures
     fingerprints: Array
     sketches: Floats  # with no columns, for vectors
+
+    @property
+    def readable(self) -> Bools:
+        return ~np.isin(np.arange(len(self.samples)), list(self.failures))
 
     @classmethod
     def joined(cls, parts: Iterable["Loaded"]) -> "Loaded":

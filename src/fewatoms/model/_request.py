@@ -28,8 +28,8 @@ from fewatoms.errors import InputError
 from fewatoms.model._fit import Entrant, Notify
 from fewatoms.model._inputs import require_loaded
 from fewatoms.model._methods import Method
+from fewatoms.model._pipeline import Pipeline
 from fewatoms.model._reader import Loaded, PhotoReader, PlainReader, Reader
-from fewatoms.model._scoring import Pipeline
 
 if TYPE_CHECKING:
     from fewatoms.classifiers import Classifier

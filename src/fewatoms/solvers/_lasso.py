@@ -75,7 +75,8 @@ def lasso(
                 problem, lambda rows: queries[rows] @ atoms.T, len(queries), groups, dtype, screened
             )
 
-    if (on_device := dictionary.on_accelerator(len(queries)) if alpha else None) is None:
+    # ADMM's step is scaled by alpha, so it needs one.
+    if not alpha or (on_device := dictionary.on_accelerator(len(queries))) is None:
         return solve_exactly(queries, groups)
     from fewatoms.solvers._batched_lasso import batched_lasso
 
@@ -87,7 +88,7 @@ def lasso(
     sizes = np.zeros(len(queries), np.int64)
     sizes[rest] = np.diff(exact.codes.indptr)
     codes += packed_codes(exact.codes.data, exact.codes.indices, sizes, len(atoms))
-    return SparseCodes(codes, n_iter, converged)
+    return SparseCodes(codes.astype(dtype), n_iter, converged)
 
 
 def lasso_gram(

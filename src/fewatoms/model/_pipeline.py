@@ -3,14 +3,14 @@
 import errno
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from fewatoms._arrays import Array, Floats
+from fewatoms._arrays import Array
 from fewatoms._cache import PicklesFields
 from fewatoms._cluster import spread
 from fewatoms._progress import track
@@ -20,9 +20,6 @@ from fewatoms.encoders.pretrained import EncoderSpec
 from fewatoms.errors import InputError
 from fewatoms.model._reader import Loaded, PhotoReader, Reader
 from fewatoms.scoring import Head, ResidualHead
-
-Score = Callable[[Floats], Floats]
-Scored = Loaded  # with each sample replaced by its class scores, meaningless where it failed
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,12 +98,3 @@ def _require_shared_files(samples: Array, result: Loaded) -> None:
                 f"A worker cannot read {samples[row]}: {cause}. Each must see the images under "
                 "the same path as this machine does."
             )
-
-
-def score_together(loaded: Loaded, score: Score, n_classes: int) -> Scored:
-    """Calls ``score`` once, on every readable sample."""
-    readable = ~np.isin(np.arange(len(loaded.samples)), list(loaded.failures))
-    scores = np.zeros((len(readable), n_classes))
-    if readable.any():
-        scores[readable] = score(loaded.samples[readable])
-    return loaded._replace(samples=scores)
