@@ -86,15 +86,8 @@ def _header_and_rows(path: Path) -> tuple[list[str], list[_Row]]:
         (_, header), *rows = rows  # That was a title, in a header's words.
     in_use = [place for role in _HEADINGS for place in _places(role, header)]
     for line, cells in rows:
-        for place, (_, newline, rest) in enumerate(
-            cell.replace("\r", "\n").partition("\n") for cell in cells
-        ):
-            if newline and (
-                place in in_use or any(each in rest.lower() for each in IMAGE_SUFFIXES)
-            ):
-                raise InputError(
-                    f"{path}, line {line}: a cell runs over lines. Is a quote left open?"
-                )
+        if any(_swallows_rows(cell, place in in_use) for place, cell in enumerate(cells)):
+            raise InputError(f"{path}, line {line}: a cell runs over lines. Is a quote left open?")
         if any(cells[len(header) :]):
             raise InputError(
                 f"{path}, line {line}: there are more cells than the header has. Put quotes "
@@ -102,6 +95,12 @@ def _header_and_rows(path: Path) -> tuple[list[str], list[_Row]]:
             )
         cells += [""] * (len(header) - len(cells))
     return header, [row for row in rows if row[1] != header]
+
+
+def _swallows_rows(cell: str, is_in_use: bool) -> bool:
+    """A note may have several lines, but not ones that name images."""
+    _, newline, rest = cell.lower().replace("\r", "\n").partition("\n")
+    return bool(newline) and (is_in_use or any(suffix in rest for suffix in IMAGE_SUFFIXES))
 
 
 def _text(path: Path) -> str:

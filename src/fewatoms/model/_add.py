@@ -9,10 +9,10 @@ from fewatoms.encoders import PixelEncoder
 from fewatoms.errors import InputError
 from fewatoms.model._estimate import listed
 from fewatoms.model._fit import Entrant, Grouping, Notify, fit_model
-from fewatoms.model._gallery import with_photos
 from fewatoms.model._inputs import read_like, readable_part, require_loaded
 from fewatoms.model._methods import METHODS
 from fewatoms.model._model import Model
+from fewatoms.model._photo_record import with_photos
 from fewatoms.model._roster import Roster
 
 

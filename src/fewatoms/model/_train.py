@@ -14,9 +14,9 @@ from fewatoms.errors import InputError
 from fewatoms.model._auto import candidates, hold_contest
 from fewatoms.model._calibration import DEFAULT_COVERAGE
 from fewatoms.model._fit import Entrant, Grouping, Notify, fit_model
-from fewatoms.model._gallery import with_photos
 from fewatoms.model._methods import find_method
 from fewatoms.model._model import Model
+from fewatoms.model._photo_record import with_photos
 from fewatoms.model._request import Request, with_learned_encoder
 from fewatoms.model._roster import Roster
 
