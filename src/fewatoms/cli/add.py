@@ -25,7 +25,10 @@ def add(
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Teach a model more images or new classes, without its old images."""
+    """Teach a model more images or new classes.
+
+    It does not need the old images.
+    """
     from fewatoms.model import load
 
     check_output(output, [data], "model")

@@ -83,7 +83,10 @@ def compare(
     scheduler: options.Scheduler = None,
     threads: options.Threads = None,
 ) -> None:
-    """Run several methods on the same splits, each tuned on training data alone."""
+    """Run several methods on the same splits.
+
+    Each is tuned on training data alone.
+    """
     from fewatoms import experiments, reports
 
     if not all(count.isdecimal() for count in options.parse_list(shots)):

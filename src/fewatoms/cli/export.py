@@ -30,7 +30,10 @@ def export(
         Precision | None, typer.Option(help="Of a pretrained encoder. By default, the model's own.")
     ] = None,
 ) -> None:
-    """Write one ONNX file, from a decoded image to calibrated probabilities."""
+    """Write the model as one ONNX file.
+
+    It goes from a decoded image to calibrated probabilities.
+    """
     from fewatoms.model import PhotoReader, load
 
     check_output(output, [model_path], "export")

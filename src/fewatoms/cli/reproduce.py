@@ -50,7 +50,10 @@ def reproduce(
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Run a paper's experiments, and print our figures beside the published ones."""
+    """Run a paper's experiments.
+
+    Our figures are printed beside the published ones.
+    """
     from fewatoms import experiments, reports
 
     output.mkdir(parents=True, exist_ok=True)

@@ -29,13 +29,13 @@ def conformed(graph: Graph, form: ImageFormat | PhotoFormat, is_grey: bool) -> s
     """What ``form`` makes of the input: (height, width, channels) in 0-1."""
     image = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
     if isinstance(form, ImageFormat):
-        sides, channels, wants_grey = [form.height, form.width], form.channels, form.channels == 1
+        channels, wants_grey = form.channels, form.channels == 1
+        image = _resized(graph, image, [1, 1 if is_grey else 3, form.height, form.width])
     else:
-        sides, channels, wants_grey = _reduced_sides(graph, form.min_side), 3, form.grey
-    sizes = graph.node("Concat", [1, 1 if is_grey else 3], sides, axis=0)
-    planes = graph.node("Unsqueeze", graph.node("Transpose", image, perm=[2, 0, 1]), [0])
-    planes = graph.node("Resize", planes, "", "", sizes, **_RESIZE)
-    image = graph.node("Transpose", graph.node("Squeeze", planes, [0]), perm=[1, 2, 0])
+        channels, wants_grey = 3, form.grey
+        image = _reduced(graph, image, form.min_side)
+        if not form.intensity:  # Pillow rounds 8-bit images, and int8 amplifies any difference.
+            image = graph.node("Floor", graph.node("Add", image, 0.5))
     black, white = (form.intensity.black, form.intensity.white) if form.intensity else (0, 255)
     image = graph.node("Div", graph.node("Sub", image, black), white - black)
     if wants_grey and not is_grey:
@@ -43,8 +43,21 @@ def conformed(graph: Graph, form: ImageFormat | PhotoFormat, is_grey: bool) -> s
     return graph.node("Expand", image, [1, 1, channels])
 
 
-def _reduced_sides(graph: Graph, min_side: int) -> Any:
-    """By a whole factor, as ``PhotoFormat`` has it."""
-    sides = graph.node("Shape", INPUT, end=2)
-    factor = graph.node("Max", graph.node("Div", graph.node("ReduceMin", sides), [min_side]), [1])
-    return graph.node("Div", graph.node("Add", sides, graph.node("Sub", factor, [1])), factor)
+def _resized(graph: Graph, image: str, sizes: list[int]) -> str:
+    planes = graph.node("Unsqueeze", graph.node("Transpose", image, perm=[2, 0, 1]), [0])
+    planes = graph.node("Resize", planes, "", "", sizes, **_RESIZE)
+    return graph.node("Transpose", graph.node("Squeeze", planes, [0]), perm=[1, 2, 0])
+
+
+def _reduced(graph: Graph, image: str, min_side: int) -> str:
+    """By a whole factor, to the mean of each square, as ``PhotoFormat`` does."""
+    node = graph.node
+    height, width = (node("Shape", image, start=axis, end=axis + 1) for axis in (0, 1))
+    factor = node("Max", node("Div", node("Min", height, width), [min_side]), [1])
+    below, beside = (node("Mod", node("Neg", side), factor) for side in (height, width))
+    padded = node("Pad", image, node("Concat", [0, 0, 0], below, beside, [0], axis=0), mode="edge")
+    rows, columns = (
+        node("Div", node("Add", *pair), factor) for pair in ((height, below), (width, beside))
+    )
+    squares = node("Reshape", padded, node("Concat", rows, factor, columns, factor, [-1], axis=0))
+    return node("ReduceMean", node("ReduceMean", squares, [1], keepdims=0), [2], keepdims=0)
