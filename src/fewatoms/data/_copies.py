@@ -79,7 +79,7 @@ def near_copies(
     pairs, close = [], _rows_with_a_neighbour(sketches, known, but_itself=new is None)
     distinct = np.unique(fingerprints(known), return_index=True)[1]
     known = known.astype(np.float64)
-    lengths = np.square(known).sum(axis=1)
+    lengths, white = np.square(known).sum(axis=1), _projection().sum(axis=1)
     for block in blocks(len(close), 64):
         own = sketches[close[block]].astype(np.float64)
         squares = np.square(own).sum(axis=1, keepdims=True) + lengths - 2 * own @ known.T
@@ -88,7 +88,7 @@ def near_copies(
             limit = min(
                 _MAX_COPY_DISTANCE**2,
                 _MAX_SHARE_OF_CROWD_DISTANCE**2 * to_crowd,
-                (_MAX_SHARE_OF_CONTRAST * _contrast(sketches[row])) ** 2,
+                (_MAX_SHARE_OF_CONTRAST * _contrast(sketches[row], white)) ** 2,
             )
             pairs += [(row, at) for at in np.flatnonzero(to_known <= limit) if new or at != row]
     return np.array(pairs, int).reshape(-1, 2)
@@ -106,9 +106,8 @@ def _rows_with_a_neighbour(sketches: Floats, known: Floats, but_itself: bool) ->
     return np.flatnonzero(np.isfinite(distances))
 
 
-def _contrast(own: Floats) -> float:
+def _contrast(own: Floats, white: Floats) -> float:
     """The distance from the nearest plain grey image."""
-    white = _projection().sum(axis=1)
     return float(np.linalg.norm(own - white * (own @ white) / (white @ white)))
 
 

@@ -78,7 +78,11 @@ def images_below(folder: Path) -> Iterator[Path]:
         yield first
         yield from images
     except OSError as error:
-        raise InputError(f"Cannot read {error.filename or folder}: {error.strerror}.") from error
+        raise unreadable_path(folder, error) from error
+
+
+def unreadable_path(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot read {error.filename or path}: {error.strerror}.")
 
 
 def _no_images(folder: Path) -> InputError:

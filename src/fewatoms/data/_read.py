@@ -17,7 +17,7 @@ from fewatoms.data._array_files import (
     read_npz,
 )
 from fewatoms.data._dataset import Dataset
-from fewatoms.data._folders import Expected, read_folder
+from fewatoms.data._folders import Expected, read_folder, unreadable_path
 from fewatoms.data._table import TABLE_SUFFIXES, read_table
 from fewatoms.errors import InputError
 
@@ -84,7 +84,7 @@ def read_path(
             return read_table(path, needs_labels=expected is not None)
         path.stat()
     except OSError as error:
-        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+        raise unreadable_path(path, error) from error
     if path.suffix.lower() == ".npz":
         return read_npz(path, image_shape)
     return read_mat(path, image_shape, guess_images=not vectors)

@@ -57,7 +57,7 @@ class Trainer:
 
     def __init__(self, seed: int, device: str, progress: bool | None, fast_math: bool) -> None:
         self.device = find_device(device)
-        # A GPU is slower than the CPU on a small lasso, so the solver decides.
+        # With "auto", the solver sends only a large lasso to the GPU.
         self.lasso_device = "auto" if device in ("auto", "cuda") else "cpu"
         self.generator = torch.Generator().manual_seed(seed)
         self.history: LossHistory = {}

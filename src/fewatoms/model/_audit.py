@@ -98,9 +98,8 @@ def audit(
         entrant = request.enter(METHODS["kcrc"])
     [entrant] = with_learned_encoder(request.encoder, [entrant], slice(None), 0, device, progress)
     roster = Roster.of(dataset, entrant.loaded, required_groups(dataset, group_by))
-    copies = [
-        own for own in group_members(linked_groups(len(dataset), roster.copies())) if len(own) > 1
-    ]
+    pairs = roster.copies()
+    copies = [own for own in group_members(linked_groups(len(dataset), pairs)) if len(own) > 1]
 
     def differing(column: Array | None) -> list[list[str]]:
         found = [] if column is None else [own for own in copies if len(set(column[own])) > 1]
@@ -112,7 +111,7 @@ def audit(
         conflicts=differing(roster.labels),
         leaks=differing(dataset.parts),
         # Look-alikes are not joined: they are the best witnesses against a wrong label.
-        suspect_labels=_suspects(entrant, dataset, roster.groups(False, None)[0]),
+        suspect_labels=_suspects(entrant, dataset, roster.known_groups(pairs)),
         unreadable=unreadable,
         dataset=dataset,
         intensity=getattr(entrant.reader.format, "intensity", None),

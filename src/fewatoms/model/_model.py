@@ -235,7 +235,9 @@ class Model(PicklesFields):
 
     def _predictor(self, device: str) -> Predictor:
         """Kept, since moving to a device takes longer than a call does."""
-        return self._predictors.setdefault(device, Predictor(self, device))
+        if device not in self._predictors:
+            self._predictors[device] = Predictor(self, device)
+        return self._predictors[device]
 
     @cached_property
     def _predictors(self) -> dict[str, Predictor]:

@@ -134,7 +134,7 @@ class Request:
 
     def estimator(self, method: Method, spec: EncoderSpec | None) -> "Classifier":
         settings: dict[str, Any] = {"random_state": self.seed}
-        if method.name == "src":  # Even so, a GPU only takes the jobs that it is faster at.
+        if method.name == "src":  # Even so, a GPU only takes the large jobs.
             settings["device"] = "cpu" if self.device == "cpu" else "auto"
         if method.is_deep:
             if self.contrast:

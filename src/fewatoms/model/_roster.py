@@ -62,18 +62,19 @@ class Roster:
     def without_sketches(self) -> "Roster":
         return replace(self, sketches=self.sketches[:, :0])
 
+    def known_groups(self, copies: Ints) -> Ints:
+        """Each sample's group, from the stated ones and these pairs of copies alone."""
+        stated = np.flatnonzero(self.stated_groups != "")
+        links = links_between_equals(self.stated_groups, stated)
+        return linked_groups(len(self.labels), links, copies)
+
     def groups(self, infer: bool, scenes: Floats | None) -> tuple[Ints, tuple[str, ...]]:
         """Each sample's group, and the classes whose photos seem to be all of one sitting.
 
         Copies are always one group. ``infer`` adds bursts and, given ``scenes``, look-alikes.
         """
-        stated = np.flatnonzero(self.stated_groups != "")
-        groups = linked_groups(
-            len(self.labels),
-            links_between_equals(self.stated_groups, stated),
-            self.copies(),
-        )
-        if not infer or len(stated) == len(groups):
+        groups = self.known_groups(self.copies())
+        if not infer or (self.stated_groups != "").all():
             return groups, ()
         classes, labels = np.unique(self.labels, return_inverse=True)
         groups, unsplit = join_sittings(groups, labels, self.times, scenes)
