@@ -34,6 +34,10 @@ class Dataset:
     left_out: tuple[str, ...] = ()  # other parts, and folders with no images
     label_doubt: str | None = None  # why the labels cannot be relied on
     root: Path | None = None  # the folder that its files are named from
+    # Of a folder that ``predict --sort-into`` filled. A picked photo came out of a pile that is
+    # not all placed yet, so a model's verdict decided that it is here, and it is no fair test.
+    is_picked: Bools | None = None
+    is_guess: Bools | None = None  # picked, and still where the model put it
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -59,7 +63,7 @@ class Dataset:
 
     def take(self, chosen: Bools | slice) -> "Dataset":
         columns = ("samples", "names", "labels", "groups", "subfolders", "parts")
-        present = {name: getattr(self, name) for name in columns}
+        present = {name: getattr(self, name) for name in (*columns, "is_picked", "is_guess")}
         return replace(self, **{n: v[chosen] for n, v in present.items() if v is not None})
 
     def without(self, rows: Iterable[int]) -> "Dataset":

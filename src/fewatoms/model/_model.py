@@ -1,7 +1,7 @@
 """A trained model: how to read an input, an encoder, a head and its calibration."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from fewatoms.model._explainer import Explainer
 from fewatoms.model._explanation import Explanation
 from fewatoms.model._file import write_model
 from fewatoms.model._inputs import (
+    Source,
     past_done,
     read_like,
     readable_part,
@@ -28,7 +29,7 @@ from fewatoms.model._prediction import Prediction
 from fewatoms.model._predictor import Predictor
 from fewatoms.model._reader import Format, PlainReader, Reader
 from fewatoms.model._record import TrainingRecord, TransductionKit
-from fewatoms.model._sorting import copy_into_folders, prepare_sorting
+from fewatoms.model._sorting import sort_into_folders
 from fewatoms.scoring import Head
 
 
@@ -123,18 +124,19 @@ class Model(PicklesFields):
         folder there.
         """
         predictor = self._predictor(device)
-        sources = predictor.sources(inputs, split, image_shape)
-        if sort_into is not None:
-            sources = iter(prepare_sorting(Path(sort_into), sources, self.classes))
-        if transductive:
-            batches = predictor.transduce(list(sources), scheduler, progress)
-        else:
-            batches = predictor.classify(sources, scheduler)
-            batches = track(batches, None, "Classifying", None if progress else progress)
-        results = [result for batch in batches for result in batch]
-        if sort_into is not None:
-            notify(copy_into_folders(results, Path(sort_into)))
-        return results
+
+        def classify(sources: Iterable[Source]) -> list[Prediction]:
+            if transductive:
+                batches = predictor.transduce(list(sources), scheduler, progress)
+            else:
+                batches = predictor.classify(iter(sources), scheduler)
+                batches = track(batches, None, "Classifying", None if progress else progress)
+            return [result for batch in batches for result in batch]
+
+        found = predictor.sources(inputs, split, image_shape)
+        if sort_into is None:
+            return classify(found)
+        return sort_into_folders(Path(sort_into), found, self.classes, classify, notify)
 
     def predict_batches(
         self,

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -20,6 +20,19 @@ from fewatoms.model._prediction import Prediction
 
 # A label is any text, and must not lead out of the folder or be hidden in it.
 _NOT_FOR_A_FOLDER = re.compile(r'^\.|[\x00-\x1f/\\:*?"<>|]' if os.name == "nt" else r"^\.|[\0/]")
+
+
+def sort_into_folders(
+    folder: Path,
+    found: Iterable[Source],
+    classes: Sequence[str],
+    classify: Callable[[list[Source]], list[Prediction]],
+    notify: Callable[[str], None],
+) -> list[Prediction]:
+    """The results of ``classify``, once each photo is in its folder."""
+    results = classify(prepare_sorting(folder, found, classes))
+    notify(copy_into_folders(results, folder))
+    return results
 
 
 def _without_sorted(dataset: Dataset, folder: Path) -> Dataset:
