@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fewatoms
 from fewatoms import InputError
 from fewatoms.model import METHODS
-from fewatoms.model._file import FORMAT_VERSION
-from fewatoms.model._load import _PARTS
+from fewatoms.model.storage import FORMAT_VERSION
+from fewatoms.model.storage._kinds import KINDS
 
 SAVED = Path(__file__).parent / "saved"
 BRIEF = {
@@ -176,10 +176,10 @@ def test_a_model_of_every_format_and_family_predicts_as_it_did(path):
 def test_every_kind_of_part_is_in_a_saved_model_of_the_current_format():
     paths = (SAVED / str(FORMAT_VERSION)).glob("*.fewatoms")
     manifests = "".join(zipfile.Path(path, "manifest.json").read_text("utf-8") for path in paths)
-    assert [part for part in _PARTS if f'"kind": "{part.__name__}"' not in manifests] == []
+    assert [tag for tag in KINDS if f'"kind": "{tag}"' not in manifests] == []
 
 
 def test_a_file_that_unpacks_too_far_is_refused(saved, monkeypatch):
-    monkeypatch.setattr("fewatoms.model._file.MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("fewatoms.model.storage._archive.MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacked; the limit"):
         fewatoms.load(saved)

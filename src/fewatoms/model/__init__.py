@@ -7,7 +7,6 @@ from fewatoms.model._evaluation import Evaluation, reliability, wilson_interval
 from fewatoms.model._explainer import Explainer
 from fewatoms.model._explanation import Atom, Example, Explanation, Support
 from fewatoms.model._fit import Entrant, Grouping, Notify
-from fewatoms.model._load import load
 from fewatoms.model._methods import METHODS, Method, find_method
 from fewatoms.model._model import Model
 from fewatoms.model._prediction import Prediction, percent
@@ -15,6 +14,7 @@ from fewatoms.model._reader import PhotoReader
 from fewatoms.model._request import BUILT_IN_ENCODERS, Request, with_learned_encoder
 from fewatoms.model._roster import Roster
 from fewatoms.model._train import train
+from fewatoms.model.storage import load
 
 __all__ = [
     "BUILT_IN_ENCODERS",

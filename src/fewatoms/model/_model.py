@@ -17,7 +17,6 @@ from fewatoms.model._estimate import Estimate
 from fewatoms.model._evaluation import Evaluation, compare_labels
 from fewatoms.model._explainer import Explainer
 from fewatoms.model._explanation import Explanation
-from fewatoms.model._file import write_model
 from fewatoms.model._inputs import (
     Source,
     past_done,
@@ -100,7 +99,9 @@ class Model(PicklesFields):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file. An existing one is replaced whole or not at all."""
-        write_model(self, Path(path))
+        from fewatoms.model.storage import save
+
+        save(self, Path(path))
 
     def predict(
         self,

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import fewatoms
-from fewatoms.model._file import FORMAT_VERSION
+from fewatoms.model.storage import FORMAT_VERSION
 
 PLAIN = "src robust-src bsrc ksrc kcrc crc nrc lc-ksvd2 fddl dpl svm-ddpl ddl"
 FAMILIES = {

@@ -1,10 +1,9 @@
 """The model file: a zip of a JSON manifest, its arrays as safetensors, and any encoder as ONNX."""
 
 import json
+import os
 import zipfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import safetensors.numpy
 
@@ -12,15 +11,18 @@ from fewatoms._atomic import atomic_write
 from fewatoms._memory import require_memory
 from fewatoms._version import __version__
 from fewatoms.errors import InputError
-from fewatoms.model._manifest import GRAPH, Stored, flatten, rebuild
+from fewatoms.model._model import Model
+from fewatoms.model.storage._manifest import GRAPH, Stored, construct, flatten, plain_tree
+from fewatoms.model.storage._upgrades import UPGRADES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = len(UPGRADES) + 1
 MAX_UNPACKED_BYTES = 2**32
 
 _MANIFEST, _ARRAYS = "manifest.json", "arrays.safetensors"
 
 
-def write_model(model: object, path: Path) -> None:
+def save(model: Model, path: Path) -> None:
+    """Write a model in the current format."""
     arrays: Stored = {}
     manifest = {"format": "fewatoms", "format_version": FORMAT_VERSION}
     manifest |= {"library_version": __version__, "model": flatten(model, "model", arrays)}
@@ -38,7 +40,9 @@ def write_model(model: object, path: Path) -> None:
             archive.writestr(zipfile.ZipInfo(name), content)
 
 
-def read_model(path: Path, kinds: Mapping[str, type]) -> Any:
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a file written by ``Model.save``, in any release so far. It runs no code from it."""
+    path = Path(path)
     try:
         members = _read_members(path)
         manifest = json.loads(members.pop(_MANIFEST))
@@ -57,9 +61,15 @@ def read_model(path: Path, kinds: Mapping[str, type]) -> Any:
     except Exception as error:  # Three parsers, each with several types of its own.
         raise _damaged(path, error) from error
     try:
-        return rebuild(manifest["model"], "model", arrays | members, kinds)
+        tree = plain_tree(manifest["model"], "model", arrays | members)
+        for version in range(manifest["format_version"], FORMAT_VERSION):
+            UPGRADES[version](tree)
+        model = construct(tree, "model")
     except Exception as error:  # The parts check themselves, and may be given any JSON at all.
         raise _damaged(path, error) from error
+    if not isinstance(model, Model):
+        raise InputError(f"{path} holds no model. Give a file written by 'fewatoms train'.")
+    return model
 
 
 def _too_large(path: Path, size: int) -> str:

@@ -1,27 +1,29 @@
 """A model's tree of dataclasses as JSON, each tagged with its ``kind``, and back.
 
-Rebuilding makes only the kinds that the caller lists, so a file can name no code.
+Only the listed kinds are ever constructed, so a file can name no code.
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from fewatoms._arrays import Array, Floats, Ints
 from fewatoms._memory import require_memory
+from fewatoms.model.storage._kinds import KINDS
 from fewatoms.scoring import Head
 
 GRAPH = "encoder.onnx"
 Stored = dict[str, Any]  # arrays by their place in the manifest, and the graph
 
+_TAGS = {kind: tag for tag, kind in KINDS.items()}
 _ARRAY_KINDS: dict[Any, str] = {Floats: "f", Ints: "iu", Array: "biufU"}
 
 
 def flatten(value: Any, place: str, arrays: Stored) -> Any:
+    """A part as JSON. Its arrays and graph are put into ``arrays``."""
     if isinstance(value, bytes):
         arrays[GRAPH] = value
         return {"kind": "graph"}
@@ -32,7 +34,7 @@ def flatten(value: Any, place: str, arrays: Stored) -> Any:
         return {"kind": "array", "name": place}
     if is_dataclass(value):
         parts = {field.name: getattr(value, field.name) for field in fields(value)}
-        return {"kind": type(value).__name__, **flatten(parts, place, arrays)}
+        return {"kind": _TAGS[type(value)], **flatten(parts, place, arrays)}
     if isinstance(value, dict):
         return {key: flatten(item, f"{place}/{key}", arrays) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -40,9 +42,10 @@ def flatten(value: Any, place: str, arrays: Stored) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def rebuild(value: Any, place: str, arrays: Stored, kinds: Mapping[str, type]) -> Any:
+def plain_tree(value: Any, place: str, arrays: Stored) -> Any:
+    """The manifest with its arrays put in: dictionaries, tuples, arrays, bytes and scalars."""
     if isinstance(value, list):
-        return tuple(rebuild(item, f"{place}/{i}", arrays, kinds) for i, item in enumerate(value))
+        return tuple(plain_tree(item, f"{place}/{i}", arrays) for i, item in enumerate(value))
     if not isinstance(value, dict):
         return value
     if value.get("kind") == "graph":
@@ -55,16 +58,22 @@ def rebuild(value: Any, place: str, arrays: Stored, kinds: Mapping[str, type]) -
         if value["name"] != place or not np.isfinite(arrays[place]).all():
             raise ValueError(f"{place} is another array, or is not finite")
         return arrays[place]
-    parts = {
-        key: rebuild(item, f"{place}/{key}", arrays, kinds)
-        for key, item in value.items()
-        if key != "kind"
-    }
+    return {key: plain_tree(item, f"{place}/{key}", arrays) for key, item in value.items()}
+
+
+def construct(value: Any, place: str) -> Any:
+    """A plain tree of the current format as the parts that it describes."""
+    if isinstance(value, tuple):
+        return tuple(construct(item, f"{place}/{index}") for index, item in enumerate(value))
+    if not isinstance(value, dict):
+        return value
+    parts = {key: construct(item, f"{place}/{key}") for key, item in value.items() if key != "kind"}
     if "kind" not in value:
         return parts
-    for field in fields(kind := kinds[value["kind"]]):
-        if field.name in parts and not _is_of_type(parts[field.name], field.type):
-            raise ValueError(f"{place}/{field.name} is of the wrong type")
+    kind = KINDS[value["kind"]]
+    for name, hint in get_type_hints(kind).items():
+        if name in parts and not _is_of_type(parts[name], hint):
+            raise ValueError(f"{place}/{name} is of the wrong type")
     return kind(**parts)
 
 
