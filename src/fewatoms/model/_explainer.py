@@ -93,8 +93,7 @@ class Explainer:
         return notes
 
     def _example(self, row: int, weight: float) -> Example:
-        name = str(self._model.record.roster.names[row])
-        return Example(name, float(weight), self._gallery.picture(row))
+        return Example(self._gallery.name(row), float(weight), self._gallery.picture(row))
 
     def _examples(self, found: Evidence) -> list[Example]:
         if found.rows is None:

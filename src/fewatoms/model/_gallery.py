@@ -1,10 +1,9 @@
-"""Finding a model's training images again. Its file names them, but does not hold them."""
+"""Finding a model's training images again. Its file has only a fingerprint of each."""
 
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,42 +20,104 @@ from fewatoms.data import (
 )
 from fewatoms.encoders import PixelEncoder
 from fewatoms.errors import InputError
-from fewatoms.model._photo_record import known_places
+from fewatoms.model._photo_record import known_places, training_names
 
 if TYPE_CHECKING:
     from fewatoms.model._model import Model
+
+
+class _Search:
+    """Looks through one data set, reading no sample twice."""
+
+    def __init__(self, dataset: Dataset, model: "Model") -> None:
+        self.dataset, self._model = dataset, model
+        self._rows: dict[int | None, int] = {}  # by fingerprint
+        self._is_read = np.zeros(len(dataset), bool)
+
+    def find(self, row: int) -> int | None:
+        """Where the data set has this training sample."""
+        wanted = int(self._model.record.roster.fingerprints[row])
+        if wanted not in self._rows:
+            for at in self._likeliest_first(row):
+                self._rows.setdefault(self._model.reader.fingerprint(self.dataset.samples[at]), at)
+                self._is_read[at] = True
+                if wanted in self._rows:
+                    break
+        return self._rows.get(wanted)
+
+    def _likeliest_first(self, row: int) -> list[int]:
+        """Training keeps the order of its data, so a class's third image is likely third here."""
+        labels, distances = (
+            self._model.record.roster.labels,
+            abs(np.arange(len(self.dataset)) - row),
+        )
+        if self.dataset.labels is not None:
+            classmates = np.flatnonzero(self.dataset.labels == labels[row])
+            rank = np.count_nonzero(labels[:row] == labels[row])
+            distances += len(self.dataset) + len(labels)
+            distances[classmates] = abs(np.arange(len(classmates)) - rank)
+        order = np.argsort(distances, kind="stable")
+        return list(order[~self._is_read[order]].tolist())
+
+
+class _Found(NamedTuple):
+    sample: Any
+    name: str = ""  # within ``photos``, if a search found it there
 
 
 class Gallery:
     """Looks in ``photos``, and then where training found them. Only the same content counts."""
 
     def __init__(self, model: "Model", photos: Path | None) -> None:
-        self._model, self._photos, self._places = model, photos, known_places(model)
-        self._found: dict[int | None, Any] = {}
-        self._unsearched = {photos: self._search(self._read(photos))} if photos else {}
+        self._model, self._photos = model, photos
+        self._places, self._names = known_places(model), training_names(model)
+        self._found: dict[int, _Found] = {}  # by row
+        self._searches = {photos: self._search(photos)} if photos else {}
         self._searching = threading.Lock()
 
     def sample(self, row: int) -> Any:
         """The training image as it was given, or None."""
-        roster, fingerprint = self._model.record.roster, self._model.reader.fingerprint
-        wanted = int(roster.fingerprints[row])
-        guesses = [self._photos / path_of(str(roster.names[row]))] if self._photos else []
-        guesses += map(Path, self._places.get(str(wanted), ()))
+        found = self._find(row)
+        return found.sample if found else None
+
+    def name(self, row: int) -> str:
+        """Its file's name if that is known here, and else its class and its number in that."""
+        found, labels = self._find(row), self._model.record.roster.labels
+        if name := (found.name if found else "") or str(self._names[row]):
+            return name
+        kind = "sample" if isinstance(self._model.format, VectorFormat) else "image"
+        return f"{labels[row]}, {kind} {np.count_nonzero(labels[: row + 1] == labels[row])}"
+
+    def _find(self, row: int) -> _Found | None:
+        wanted = int(self._model.record.roster.fingerprints[row])
         with self._searching:
-            if isinstance(path := self._found.get(wanted), Path) and fingerprint(path) != wanted:
-                del self._found[wanted]  # It has moved or changed since.
-            for path in guesses:
-                if wanted in self._found or path in self._unsearched:
+            for found in self._candidates(row):
+                # A file may have moved or changed since it was last seen.
+                if self._model.reader.fingerprint(found.sample) == wanted:
+                    self._found[row] = found
+                    return found
+        return None
+
+    def _candidates(self, row: int) -> Iterator[_Found]:
+        """Those that are quick to check come first."""
+        if row in self._found:
+            yield self._found[row]
+        fingerprint = self._model.record.roster.fingerprints[row]
+        places = list(map(Path, self._places.get(str(fingerprint), ())))
+        if self._photos and self._names[row]:
+            places.insert(0, self._photos / path_of(str(self._names[row])))
+        yield from (_Found(place) for place in places if not holds_many(place))
+        if self._photos and (at := self._searches[self._photos].find(row)) is not None:
+            there = self._searches[self._photos].dataset.take(slice(at, at + 1))
+            yield _Found(there.samples[0], str(there.short_names()[0]))
+        for place in filter(holds_many, places):
+            if place not in self._searches:
+                try:
+                    self._searches[place] = self._search(place)
+                except InputError:
                     continue
-                if not holds_many(path):
-                    self._found[fingerprint(path)] = path
-                    continue
-                with suppress(InputError):
-                    self._unsearched[path] = self._search(self._read(path))
-            for search in self._unsearched.values():
-                while wanted not in self._found and next(search, False):
-                    pass
-            return self._found.get(wanted)
+            if (at := self._searches[place].find(row)) is not None:
+                yield _Found(self._searches[place].dataset.samples[at])
 
     def likeness(self, row: int) -> Any:
         """``sample``, or else its thumbnail's file, or None."""
@@ -86,12 +147,7 @@ class Gallery:
         vector = model.training_vectors[row]  # Its length is lost.
         return np.asarray(vector.reshape(model.format.shape) / (vector.max() or 1))
 
-    def _read(self, source: Path) -> Dataset:
+    def _search(self, source: Path) -> _Search:
         shape = self._model.image_shape
         vectors = isinstance(self._model.format, VectorFormat) and not shape
-        return read_path(source, vectors=vectors, image_shape=shape)
-
-    def _search(self, dataset: Dataset) -> Iterator[bool]:
-        for sample in dataset.samples:
-            self._found.setdefault(self._model.reader.fingerprint(sample), sample)
-            yield True
+        return _Search(read_path(source, vectors=vectors, image_shape=shape), self._model)

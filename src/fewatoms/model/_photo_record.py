@@ -1,10 +1,15 @@
-"""What training remembers of its images: their kind, where they lay, and any thumbnails."""
+"""What training remembers of its images: their kind, their files, and any thumbnails.
+
+A model is made to be shared, and a file's name may be a patient's. So names and places stay in
+the cache of the machine that trained it.
+"""
 
 import json
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,22 +32,19 @@ if TYPE_CHECKING:
 
 # For each model trained here: by fingerprint, the files that a sample was found in.
 _PLACES = Cache("sources", max_bytes=2**28, n_folders=4)
+# For each model trained here: the name of each sample.
+_NAMES = Cache("names", max_bytes=2**28, n_folders=4)
 _THUMBNAIL_SIDE, _MAX_PLACES = 160, 4
+_NAME_IN_MEMORY = re.compile(rf"{IN_MEMORY}\[\d+\]")
 
 
 def with_photos(
     model: "Model", dataset: Dataset, fingerprints: Array, embed: bool, older: "Model | None" = None
 ) -> "Model":
-    """The model with what it is to keep of these images. Where they lie goes into the cache."""
+    """The model with what it is to keep of these images. Their names and places go to the cache."""
     samples = dict(zip(fingerprints.tolist(), dataset.samples, strict=True))
-    places = (known_places(older) if older else {}) | known_places(model)
-    for fingerprint, sample in samples.items():
-        if (is_file := isinstance(sample, str | os.PathLike)) or dataset.source != IN_MEMORY:
-            place = str(Path(sample if is_file else dataset.source).absolute())
-            known = dict.fromkeys([place, *places.get(str(fingerprint), ())])
-            places[str(fingerprint)] = list(known)[:_MAX_PLACES]
-    if places:
-        _PLACES.put(_key(model), json.dumps(places).encode())
+    _cache_places(model, samples, dataset.source, older)
+    model = _with_names_cached(model, dataset, fingerprints, older)
     if isinstance(form := model.format, VectorFormat):
         return model
     old_rows = {} if older is None else _rows_by_fingerprint(older)
@@ -62,12 +64,54 @@ def with_photos(
     return replace(model, record=record)
 
 
+def training_names(model: "Model") -> Array:
+    """Each training sample's name within its data set, or "" if this machine does not know it."""
+    own = model.record.roster.names  # Format 1 holds them all.
+    cached = _NAMES.get(_names_key(model))
+    return own if cached is None else np.where(own == "", json.loads(cached), own)
+
+
+def _with_names_cached(
+    model: "Model", dataset: Dataset, fingerprints: Array, older: "Model | None"
+) -> "Model":
+    roster = model.record.roster
+    names = roster.names.tolist()
+    if older and not all(names):
+        known = dict(zip(older.record.roster.fingerprints, training_names(older), strict=True))
+        known |= dict(zip(fingerprints, dataset.short_names(), strict=True))
+        rows = zip(names, roster.fingerprints, strict=True)
+        names = [name or str(known.get(fingerprint, "")) for name, fingerprint in rows]
+    harmless = [name if _NAME_IN_MEMORY.fullmatch(name) else "" for name in names]
+    if harmless != names:
+        _NAMES.put(_names_key(model), json.dumps(names).encode())
+    record = replace(model.record, roster=replace(roster, names=np.array(harmless)))
+    return replace(model, record=record)
+
+
+def _cache_places(
+    model: "Model", samples: dict[int, Any], source: str, older: "Model | None"
+) -> None:
+    places = (known_places(older) if older else {}) | known_places(model)
+    for fingerprint, sample in samples.items():
+        if (is_file := isinstance(sample, str | os.PathLike)) or source != IN_MEMORY:
+            place = str(Path(sample if is_file else source).absolute())
+            known = dict.fromkeys([place, *places.get(str(fingerprint), ())])
+            places[str(fingerprint)] = list(known)[:_MAX_PLACES]
+    if places:
+        _PLACES.put(_key(model), json.dumps(places).encode())
+
+
 def _are_mostly_wide(dataset: Dataset) -> bool:
     return bool(np.mean(list(map(is_wide, dataset.samples[:: len(dataset) // 100 + 1]))) >= 0.5)
 
 
 def _key(model: "Model") -> bytes:
     return model.record.roster.fingerprints.tobytes()
+
+
+def _names_key(model: "Model") -> bytes:
+    """A name often starts with its class, so the same images under other labels have their own."""
+    return _key(model) + json.dumps(model.record.roster.labels.tolist()).encode()
 
 
 def known_places(model: "Model") -> dict[str, list[str]]:
