@@ -1,13 +1,11 @@
 """fewatoms serve"""
 
-import os
 from typing import Annotated
 
 import typer
 
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice
-from fewatoms.errors import InputError
 
 
 def serve(
@@ -26,14 +24,6 @@ def serve(
 ) -> None:
     """Classify in a browser, and over HTTP."""
     from fewatoms.model import load
+    from fewatoms.web import serve as serve_model
 
-    model = load(model_path)
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-    try:
-        from fewatoms.reports._server import serve as serve_model
-    except ImportError as error:
-        raise InputError(
-            f"serve needs Gradio ({error}): run 'pip install gradio', which is fewatoms's "
-            "extra [serve]."
-        ) from error
-    serve_model(model, photos, host, port, max_upload_mb, notice)
+    serve_model(load(model_path), photos, host, port, max_upload_mb, notice)

@@ -2,7 +2,7 @@
 
 from fewatoms.reports._explanation import draw_explanation, plot_scores
 from fewatoms.reports._figures import save_plot
-from fewatoms.reports._html import audit_report, comparison_report, evaluation_report
+from fewatoms.reports._html import audit_report, comparison_report, evaluation_report, templates
 from fewatoms.reports._plots import (
     plot_accuracy_bars,
     plot_accuracy_by_share,
@@ -27,4 +27,5 @@ __all__ = [
     "plot_convergence",
     "plot_scores",
     "save_plot",
+    "templates",
 ]

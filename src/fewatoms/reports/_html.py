@@ -22,12 +22,13 @@ _N_MISTAKES, _N_PAIRS, _MAX_MATRIX_CLASSES = 12, 10, 120
 _N_FINDINGS, _N_COPIES = 60, 6
 
 
-def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+def _render(template: str, **values: Any) -> str:
+    return templates().get_template(template).render(values)
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
+    """The page frame, parts and stylesheet, with the filters that they use."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fewatoms.reports"),
         autoescape=True,
@@ -60,7 +61,7 @@ def evaluation_report(
     errors = counts - np.diag(counts.diagonal())
     pairs = sorted(np.argwhere(errors).tolist(), key=lambda pair: -errors[pair[0], pair[1]])
     involved = np.argsort(-errors.sum(axis=0) - errors.sum(axis=1), kind="stable")
-    return render(
+    return _render(
         "evaluation.html",
         model=model,
         result=evaluation,
@@ -91,7 +92,7 @@ def audit_report(audit: Audit) -> str:
         )
         return _cards.Card(picture, labels[row], short_names[row])
 
-    return render(
+    return _render(
         "audit.html",
         audit=audit,
         card=card,
@@ -103,4 +104,4 @@ def audit_report(audit: Audit) -> str:
 
 def comparison_report(cells: Sequence[Sequence[object]], plot: Axes, note: str) -> str:
     """``cells`` are a header, and then a row for each method."""
-    return render("comparison.html", cells=cells, plot=plot, note=note)
+    return _render("comparison.html", cells=cells, plot=plot, note=note)

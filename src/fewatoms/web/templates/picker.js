@@ -1,8 +1,7 @@
-// Gradio runs this once the picker, `element`, is on the page.
-const find = (selector) => element.querySelector(selector);
+// Takes an image that is chosen, dropped, pasted or photographed, and shows the server's answer.
+const find = (selector) => document.querySelector(selector);
 const [drop, video, camera, status, answer] = ["#drop", "video", "#camera", "#status", "#answer"].map(find);
 let latest = 0;
-find("#about").textContent = settings.about;
 
 function say(text, isProblem = false) {
   status.textContent = text;
@@ -13,7 +12,7 @@ async function classify(file) {
   if (!file) return;
   const turn = ++latest;
   answer.replaceChildren();
-  if (file.size > settings.maxBytes) return say(settings.tooLarge, true);
+  if (file.size > Number(drop.dataset.maxBytes)) return say(drop.dataset.tooLarge, true);
   say("Looking…");
   try {
     const reply = await fetch("explain", { method: "POST", body: file });
@@ -45,7 +44,7 @@ async function useWebcam(event) {
 }
 
 camera.addEventListener("click", useWebcam);
-for (const input of element.querySelectorAll("input")) {
+for (const input of document.querySelectorAll("input")) {
   input.addEventListener("change", () => classify(input.files[0]).then(() => (input.value = "")));
 }
 document.addEventListener("paste", (event) => classify(event.clipboardData.files[0]));

@@ -106,12 +106,8 @@ def test_no_url_is_fetched_and_no_file_is_served(server):
         url, path = f"http://127.0.0.1:{elsewhere.getsockname()[1]}/a.jpg", server.queries[0]
         for text in (url, str(path)):
             assert server.client.post("/predict", content=text).status_code == 400
-            for route in ("/gradio_api/file=", "/gradio_api/proxy=", "/static/", "/assets/%2e%2e/"):
-                assert server.client.get(route + text).status_code in (403, 404)
-        for route in ("upload", "queue/join"):
-            assert (
-                server.client.post(f"/gradio_api/{route}", files={"files": b"x"}).status_code == 404
-            )
+            for route in ("/", "/style.css/", "/%2e%2e/"):
+                assert server.client.get(route + text).status_code == 404
         elsewhere.setblocking(False)
         with pytest.raises(BlockingIOError):
             elsewhere.accept()
@@ -122,16 +118,28 @@ def test_no_url_is_fetched_and_no_file_is_served(server):
 def test_in_a_browser(server, browser, width):
     page, requests = browser.new_page(viewport={"width": width, "height": 740}), []
     page.on("request", lambda request: requests.append(request.url))
+    errors = []
+    page.on("console", lambda message: errors.append(message.text))
     page.goto(server.url)
     page.get_by_text("It knows 3 classes: <b>a, b, c").wait_for()
     page.set_input_files("#file", server.queries[0])
     assert page.inner_text("#label").startswith("<b>a (")
     assert page.locator("#answer img").count() == 11
+    assert errors == []  # The policy refused nothing that the page needs.
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.set_input_files("#file", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"text"})
     page.get_by_text("Cannot read the image: not a JPEG").wait_for()
     page.click("#camera")
-    page.wait_for_function("document.querySelector('video').videoWidth")
+    page.wait_for_function("() => document.querySelector('video').videoWidth")
     page.get_by_text("Use this view").click()
     page.get_by_text("Unfamiliar").wait_for()
     assert [url for url in requests if not url.startswith((server.url, "data:", "blob:"))] == []
+
+
+def test_markup_that_reached_the_page_could_run_no_script(server, browser):
+    page = browser.new_page()
+    page.goto(server.url)
+    with page.expect_console_message(lambda message: "Content Security Policy" in message.text):
+        page.evaluate("""document.body.innerHTML = '<img src="data:," onerror="ran = 1">'""")
+    assert page.evaluate("typeof ran") == "undefined"
+    assert "unsafe-eval" not in server.client.get("/").headers["content-security-policy"]

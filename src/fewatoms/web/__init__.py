@@ -1,0 +1,5 @@
+"""Local web pages: their routes and scripts. The stylesheet and the parts are the reports'."""
+
+from fewatoms.web._serve import serve
+
+__all__ = ["serve"]
