@@ -4,7 +4,10 @@ python run_exported.py my.onnx IMAGE...
 """
 
 import json
+import os
 import sys
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this when it is imported.
 
 import numpy as np
 import onnxruntime
