@@ -1,12 +1,13 @@
 """Running routes on this machine, with the guarantees that every local page gives."""
 
 import ipaddress
+import re
 import socket
 from collections.abc import Callable, Sequence
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -26,6 +27,9 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_HOST = re.compile(
+    r"((?P<name>localhost|[0-9.]+)|\[(?P<ipv6>[0-9a-f]*:[0-9a-f:]+)\])(:[0-9]{1,5})?"
+)
 
 
 class Server:
@@ -78,7 +82,12 @@ def application(routes: Sequence[Route], is_private: bool) -> ASGIApp:
 
 
 def _is_addressed_locally(scope: Scope) -> bool:
-    name = Request(scope).url.hostname or ""
+    """By the raw header: Starlette puts the server's own address in place of a malformed one."""
+    hosts = Headers(scope=scope).getlist("host")
+    found = _HOST.fullmatch(hosts[0].lower()) if len(hosts) == 1 else None
+    if not found:
+        return False
+    name = found["name"] or found["ipv6"]
     try:
         return ipaddress.ip_address(name).is_loopback
     except ValueError:
