@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+import warnings
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,17 +13,26 @@ if TYPE_CHECKING:
 
 
 def find_device(name: str) -> "torch.device":
-    """ "auto" is CUDA if there is one, and otherwise the CPU."""
+    """ "auto" is CUDA if there is one that works, and otherwise the CPU."""
     import torch
 
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        try:
+            return find_device("cuda" if torch.cuda.is_available() else "cpu")
+        except InputError as error:
+            warnings.warn(f"{error} This runs on the CPU.", stacklevel=1)
+            return torch.device("cpu")
     present = ["cpu"]
     if name != "cpu":
         present += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
         present += ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.mps.is_available()
     if name not in present:
         raise InputError(f"PyTorch finds no device {name!r} here. Use: {', '.join(present)}.")
+    if name != "cpu" and (fault := _fault_of(name)):
+        raise InputError(
+            f"The installed PyTorch cannot run on {name} ({fault}). pytorch.org has builds for "
+            "older GPUs."
+        )
     return torch.device(name)
 
 
@@ -32,6 +42,18 @@ def find_accelerator(name: str) -> "torch.device | None":
         return None
     device = find_device(name)
     return None if device.type == "cpu" else device
+
+
+def _fault_of(device: str) -> str | None:
+    """PyTorch lists a GPU even if it was built without kernels for it, so one is tried."""
+    import torch
+
+    try:
+        ones = torch.ones(2, 2, device=device)
+        (ones @ ones).sum().item()
+    except (RuntimeError, AssertionError) as error:  # A build for the CPU asserts.
+        return str(error).partition("\n")[0]
+    return None
 
 
 @cache

@@ -52,6 +52,7 @@ def test_dsc_src_codes_every_image_over_every_other(rng):
 )
 def test_the_papers_networks_give_its_features(name, width, monkeypatch):
     create = timm.create_model
+    monkeypatch.setattr("fewatoms.encoders.pretrained._load.find_weights", lambda *_: ("", ""))
     monkeypatch.setattr(
         timm, "create_model", lambda name, **how: create(name, **how | {"pretrained": False})
     )

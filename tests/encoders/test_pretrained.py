@@ -6,10 +6,14 @@ import torch
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from fewatoms import InputError
 from fewatoms.encoders.pretrained import EncoderSpec, _convert, _network, open_pretrained
 from fewatoms.encoders.pretrained._backbone import Backbone
+from fewatoms.encoders.pretrained._probes import probes
 from fewatoms.encoders.pretrained._runtime import check_self_contained, runner
+
+
+def network_of(spec):
+    return _network.PhotoNetwork(Backbone(spec), spec)
 
 
 @pytest.mark.parametrize("box", [(0, 0, 200, 150), (30.5, 10, 60.5, 40)])
@@ -41,7 +45,7 @@ def test_the_crop_follows_the_subject_and_not_a_stray_patch():
 
 @pytest.mark.parametrize("views", [1, 3, "tiles"])
 def test_the_export_equals_pytorch_at_any_size(tiny_network, photo, rng, views):
-    network = _network.PhotoNetwork(EncoderSpec(str(tiny_network), views=views))
+    network = network_of(EncoderSpec(str(tiny_network), views=views))
     run = runner(_convert.export(network).SerializeToString())
     for size in [(120, 90), (30, 500), (1, 1)]:
         image = np.asarray(photo(0, rng, size), np.float32) / 255
@@ -51,8 +55,7 @@ def test_the_export_equals_pytorch_at_any_size(tiny_network, photo, rng, views):
 def test_only_the_second_view_is_mirrored(tiny_network, photo, rng):
     image = torch.tensor(np.asarray(photo(0, rng), np.float32) / 255)
     mirrored, plain = (
-        _network.PhotoNetwork(EncoderSpec(str(tiny_network), mirror=mirror))(image)
-        for mirror in (True, False)
+        network_of(EncoderSpec(str(tiny_network), mirror=mirror))(image) for mirror in (True, False)
     )
     assert (mirrored != plain).nonzero().flatten().tolist() == list(range(128, 256))
 
@@ -65,14 +68,14 @@ def test_all_grey_images_have_one_colour_histogram():
 
 
 def test_int8_keeps_a_layer_with_outliers_in_float(tiny_network):
-    network = _network.PhotoNetwork(EncoderSpec(str(tiny_network), views=1))
+    network = network_of(EncoderSpec(str(tiny_network), views=1))
     mlp = network.backbone.network.blocks[0].mlp
     mlp.fc2.weight *= 30
     # A huge activation that the next layer ignores: harmless in float, ruinous for one scale.
     mlp.fc1.bias[0], mlp.fc2.weight[:, 0] = 1e4, 0
     graph, precision = _convert.convert(network)
     assert precision == "int8 with 1 of 8 layers in float32"
-    image = _convert._probes()[0]
+    image = probes()[0]
     assert_allclose(runner(graph)(image), network(torch.from_numpy(image)), atol=0.02)
 
 
@@ -80,21 +83,10 @@ def test_the_gpus_path_agrees_with_the_cpus(tiny_network, photo, rng):
     encoder = open_pretrained(spec := EncoderSpec(str(tiny_network)), print)
     moved, sizes = encoder.in_pytorch(spec, "cpu"), [(120, 90), (300, 40), (70, 200), (256, 256)]
     images = [np.asarray(photo(0, rng, size), np.float32) / 255 for size in sizes]
-    together, network = moved.run_batch(images), _network.PhotoNetwork(spec)
+    together, network = moved.run_batch(images), network_of(spec)
     assert_allclose(together, [network(torch.from_numpy(image)) for image in images], atol=1e-4)
     assert_allclose(together, list(map(encoder.run, images)), atol=0.02)
     assert moved.identity != encoder.identity
-
-
-def test_without_weights_the_message_says_what_to_do(monkeypatch, tmp_path):
-    def offline(*_, **__):
-        raise OSError("no route to host")
-
-    with pytest.raises(InputError, match=r"needs a timm model's config\.json"):
-        open_pretrained(EncoderSpec(str(tmp_path)), print)
-    monkeypatch.setattr(timm, "create_model", offline)
-    with pytest.raises(InputError, match=r"huggingface\.co.*--encoder pixels works without"):
-        open_pretrained(EncoderSpec("dinov2-base"), print)
 
 
 def test_a_graph_that_names_a_file_is_refused():

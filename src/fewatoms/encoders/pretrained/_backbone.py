@@ -3,15 +3,14 @@
 import math
 from typing import Any
 
-import timm
 import torch
-from huggingface_hub import try_to_load_from_cache
 from timm.layers.attention import Attention
 from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewatoms.encoders.pretrained._spec import MIN_SIDE, SHORT_NAMES, EncoderSpec
+from fewatoms.encoders.pretrained._load import load_network
+from fewatoms.encoders.pretrained._spec import MIN_SIDE, EncoderSpec
 from fewatoms.errors import InputError
 
 _USUAL_SIDE, _MAX_DEFAULT_SIDE = 224, 384
@@ -20,9 +19,11 @@ _USUAL_SIDE, _MAX_DEFAULT_SIDE = 224, 384
 class Backbone(nn.Module):
     """Takes (n, 3, size, size) images in 0-1."""
 
-    def __init__(self, spec: EncoderSpec) -> None:
+    def __init__(self, spec: EncoderSpec, revision: str = "", may_download: bool = True) -> None:
         super().__init__()
-        self.network, self.size = _load(spec)
+        network, self.repository, self.revision = load_network(spec, revision, may_download)
+        self.size = _set_size(network, spec)
+        self.network = network.eval().requires_grad_(False)
         config = self.network.pretrained_cfg
         self.licence: str = config.get("license") or "not stated"
         self.mean = nn.Buffer(torch.tensor(config["mean"]).view(-1, 1, 1))
@@ -68,39 +69,8 @@ def _class_token_through(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
     return token + block.ls2(block.mlp(block.norm2(token))), attention.mean(dim=(1, 2))
 
 
-def _downloaded(name: str) -> dict[str, str] | None:
-    """Weights that are here already. timm would otherwise ask the hub about them at every use."""
-    config = timm.get_pretrained_cfg(name)
-    repository = config and config.hf_hub_id
-    path = repository and try_to_load_from_cache(repository, "model.safetensors")
-    return {"file": path} if isinstance(path, str) else None
-
-
-def _load(spec: EncoderSpec) -> tuple[Any, int]:
-    if spec.folder:
-        name = f"local-dir:{spec.folder}"
-        remedy = "The folder needs a timm model's config.json and model.safetensors."
-    else:
-        name = SHORT_NAMES.get(spec.name, spec.name.removeprefix("timm/"))
-        if not any(name in (known, known.partition(".")[0]) for known in timm.list_pretrained()):
-            raise InputError(
-                f"There is no encoder {spec.name!r}. Use auto, pixels, {', '.join(SHORT_NAMES)}, "
-                "the name of a pretrained timm model, or a folder that holds one."
-            )
-        remedy = (
-            f"The first use downloads timm/{name} from huggingface.co. Connect once, or copy its "
-            "config.json and model.safetensors into a folder and give that as --encoder."
-        )
-    try:
-        network: Any = timm.create_model(
-            name, pretrained=True, num_classes=0, pretrained_cfg_overlay=_downloaded(name)
-        )
-    except Exception as error:  # From the hub's client, the weights' readers or timm.
-        cause = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(
-            f"Cannot load the encoder {spec.name} ({cause}).\n{remedy} "
-            "--encoder pixels works without any download."
-        ) from error
+def _set_size(network: Any, spec: EncoderSpec) -> int:
+    """Fits the network to the nearest size that it can take, and returns that."""
     usual = network.pretrained_cfg["input_size"][-1]
     size = int(spec.size or (usual if usual <= _MAX_DEFAULT_SIDE else _USUAL_SIDE))
     if hasattr(network, "set_input_size") and size != usual:
@@ -111,4 +81,4 @@ def _load(spec: EncoderSpec) -> tuple[Any, int]:
         if spec.size:
             raise InputError(f"{spec.name} works at {usual} pixels only. Leave out --image-size.")
         size = usual
-    return network.eval().requires_grad_(False), size
+    return size

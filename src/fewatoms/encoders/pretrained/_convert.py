@@ -7,18 +7,15 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from sklearn.datasets import load_sample_images
 
 from fewatoms._arrays import Floats
 from fewatoms._threads import parallel_map
 from fewatoms.encoders._to_onnx import quiet, to_onnx
 from fewatoms.encoders.pretrained._network import PhotoNetwork
+from fewatoms.encoders.pretrained._probes import MAX_INT8_ERROR, probes, relative_error
 from fewatoms.encoders.pretrained._runtime import INPUT, runner
-from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES
 from fewatoms.errors import InputError
 
-# The squared error that int8 may add, as a share of the variance between different photos.
-MAX_INT8_ERROR = 0.04
 # The shares of the layers to try keeping in float, those with the most outlying inputs first.
 _FLOAT_SHARES = (0, 0.04, 0.08, 0.16, 0.32)
 _MAX_PARAMETERS = 400_000_000  # ONNX holds 2 GB.
@@ -31,18 +28,17 @@ def convert(network: PhotoNetwork) -> tuple[bytes, str]:
             f"This encoder has over {_MAX_PARAMETERS // 10**6} million parameters, which a model "
             "file cannot hold. Choose a smaller one."
         )
-    probes = _probes()
+    images = probes()
     with quiet():
         exact = export(network)
-        expected = _vectors(exact, probes)
+        expected = _vectors(exact, images)
         layers = _weighted_products(exact)
-        ranked = _by_outliers(exact, layers, probes[0]) if layers else []
+        ranked = _by_outliers(exact, layers, images[0]) if layers else []
         for count in sorted({round(share * len(ranked)) for share in _FLOAT_SHARES if ranked}):
             graph = _quantised(
                 exact, [node.name for name in ranked[count:] for node in layers[name]]
             )
-            error = np.square(_vectors(graph, probes) - expected).mean()
-            if error <= MAX_INT8_ERROR * expected.var(axis=0).mean():
+            if relative_error(_vectors(graph, images), expected) <= MAX_INT8_ERROR:
                 kept = f" with {count} of {len(ranked)} layers in float32" if count else ""
                 return graph.SerializeToString(), f"int8{kept}"
     return exact.SerializeToString(), "float32"
@@ -72,15 +68,8 @@ def _fold_transposed_weights(graph: onnx.GraphProto) -> None:
         place.CopyFrom(onnx.numpy_helper.from_array(values.T, f"{name}.T"))
 
 
-def _probes() -> list[Floats]:
-    """Parts of scikit-learn's two photos, so that the result owes nothing to a user's data."""
-    photos = [photo.astype(np.float32) / 255 for photo in load_sample_images().images]
-    boxes = (np.s_[:, :], np.s_[:280, :320], np.s_[140:, 140:480], np.s_[100:, 320:])
-    return [np.ascontiguousarray(photo[box]) for box in boxes for photo in photos]
-
-
-def _vectors(graph: onnx.ModelProto, probes: list[Floats]) -> Floats:
-    return np.stack(parallel_map(runner(graph.SerializeToString()), probes))[:, :-COLOUR_FEATURES]
+def _vectors(graph: onnx.ModelProto, images: list[Floats]) -> Floats:
+    return np.stack(parallel_map(runner(graph.SerializeToString()), images))
 
 
 def _weighted_products(graph: onnx.ModelProto) -> dict[str, list[onnx.NodeProto]]:

@@ -1,19 +1,24 @@
 """A pretrained network as a model holds it."""
 
 import hashlib
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from fewatoms._arrays import Floats
 from fewatoms._cache import PicklesFields
 from fewatoms._device import find_accelerator
-from fewatoms._threads import ForkSafeLock
+from fewatoms._threads import ForkSafeLock, parallel_map
+from fewatoms.encoders.pretrained._probes import MAX_INT8_ERROR, probes, relative_error
 from fewatoms.encoders.pretrained._runtime import Run, check_self_contained, runner
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, EncoderSpec
 from fewatoms.errors import InputError
 
 _starting = ForkSafeLock()
+_MAX_FLOAT_ERROR = 0.002  # A GPU rounds its convolutions to 10 bits.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +31,8 @@ class PretrainedEncoder(PicklesFields):
     precision: str
     width: int
     graph: bytes  # ONNX
+    repository: str = ""  # of the original weights on huggingface.co, where that is known
+    revision: str = ""
 
     def __post_init__(self) -> None:
         check_self_contained(self.graph)
@@ -61,22 +68,52 @@ class PretrainedEncoder(PicklesFields):
         return mean
 
     def on(self, device: str, source: EncoderSpec | None = None) -> "PretrainedEncoder":
-        """The same encoder on ``device``. A GPU runs the original weights, from ``source``."""
-        if not (found := find_accelerator(device)):
-            return self
-        if source is None and (self.is_local or self.spec.folder):
-            if device == "auto":
-                return self
-            raise InputError(
-                f"The encoder {self.spec.name} came from a folder, and the model holds only its "
-                "form for the CPU. Use --device cpu."
-            )
-        return self.in_pytorch(source or self.spec, str(found))
+        """The same encoder on ``device``. A GPU runs the original weights, from ``source``.
 
-    def in_pytorch(self, source: EncoderSpec, device: str) -> "PretrainedEncoder":
+        "auto" downloads nothing, and stays on the CPU if those weights cannot be had.
+        """
+        found = find_accelerator(device)
+        if not found:
+            return self
+        try:
+            return self.in_pytorch(source or self.original(), str(found), device != "auto")
+        except InputError as error:
+            if device != "auto":
+                raise InputError(f"{error} Use --device cpu.") from error
+            warnings.warn(f"{error} The photos are encoded on the CPU.", stacklevel=1)
+            return self
+
+    def in_pytorch(
+        self, source: EncoderSpec, device: str, may_download: bool = True
+    ) -> "PretrainedEncoder":
+        from fewatoms.encoders.pretrained._backbone import Backbone
+        from fewatoms.encoders.pretrained._batches import BatchRunner
         from fewatoms.encoders.pretrained._network import PhotoNetwork
 
+        network = PhotoNetwork(Backbone(source, self.revision, may_download), source)
+        run_batch = BatchRunner(network, device)
+        self.require_same(run_batch(probes()))
         moved = replace(self)
-        network = PhotoNetwork(source).to(device)
-        vars(moved).update(run_batch=network.encode_batch, identity=self.identity + b"float32")
+        vars(moved).update(run_batch=run_batch, identity=self.identity + b"PyTorch, float32")
         return moved
+
+    def original(self) -> EncoderSpec:
+        """What names the weights that the graph was made from."""
+        spec = replace(self.spec, name=self.repository or self.spec.name)
+        if self.is_local or spec.folder:
+            raise InputError(
+                f"The encoder {self.spec.name} came from a folder, and the model holds only its "
+                "form for the CPU."
+            )
+        return spec
+
+    def require_same(self, probe_vectors: Floats) -> None:
+        """Refuses a stand-in for the graph, unless it gave the ``probes`` the graph's vectors."""
+        # Twice the limit leaves room for another processor's rounding.
+        limit = 2 * MAX_INT8_ERROR if "int8" in self.precision else _MAX_FLOAT_ERROR
+        own = np.stack(parallel_map(self.run, probes()))
+        if not relative_error(own, probe_vectors) <= limit:
+            raise InputError(
+                f"The weights found for {self.spec.name} give other vectors than the model's own "
+                "encoder does."
+            )

@@ -3,19 +3,13 @@
 This is the only definition of that. A GPU runs it as it is, and a CPU runs its ONNX export.
 """
 
-from collections import defaultdict
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from fewatoms._arrays import Floats
 from fewatoms.encoders.pretrained._backbone import Backbone
 from fewatoms.encoders.pretrained._spec import COLOUR_BINS, EncoderSpec, View
 
-_SIZE_STEP = 256
 _COLOUR_SIDE = 48
 _COLOUR_SPREAD = 0.2  # of the weight on the middle, where the subject is more likely
 _DARK = 0.15  # keeps the noise of dark pixels from counting as colour
@@ -25,35 +19,18 @@ _COLOUR_POWER = 0.3  # lets a small patch of colour matter beside a large one
 class PhotoNetwork(nn.Module):
     """(height, width, 3) in 0-1 becomes each view's vector, end to end, then a colour histogram."""
 
-    def __init__(self, spec: EncoderSpec) -> None:
+    def __init__(self, backbone: Backbone, spec: EncoderSpec) -> None:
         super().__init__()
-        self.backbone = Backbone(spec)
+        self.backbone = backbone
         self.layout, self.mirror = spec.layout, spec.mirror
         self.pools = bool(spec.tiles_a_side)
         self.eval()
 
     def forward(self, image: Tensor) -> Tensor:
         sides = torch.stack([_positions(side, image)[-1] + 0.5 for side in image.shape[:2]])
-        return self._encode(image, sides)
+        return self.encode(image, sides)
 
-    @torch.no_grad()
-    def encode_batch(self, images: list[Floats]) -> Floats:
-        """``forward`` on many. Those of about one size are padded to it, and go together."""
-        device, vectors = self.backbone.mean.device, dict[int, Floats]()
-        by_size = defaultdict(list)
-        for row, image in enumerate(images):
-            by_size[tuple(side + -side % _SIZE_STEP for side in image.shape[:2])].append(row)
-        for size, rows in by_size.items():
-            padded = torch.zeros(len(rows), *size, 3, device=device)
-            sides = [images[row].shape[:2] for row in rows]
-            for place, row, (height, width) in zip(padded, rows, sides, strict=True):
-                place[:height, :width] = torch.from_numpy(images[row])
-            with sdpa_kernel(SDPBackend.MATH):  # The fused kernels have no rule for vmap.
-                found = torch.vmap(self._encode)(padded, padded.new_tensor(sides))
-            vectors.update(zip(rows, found.cpu().numpy(), strict=True))
-        return np.stack([vectors[row] for row in range(len(images))])
-
-    def _encode(self, image: Tensor, sides: Tensor) -> Tensor:
+    def encode(self, image: Tensor, sides: Tensor) -> Tensor:
         """Of the image's top left corner of these sides."""
         planes = image.permute(2, 0, 1)
         whole = self._crop(planes, sides, self.layout[0], None)

@@ -68,6 +68,11 @@ class EncoderSpec:
         return Path(self.name) if is_local else None
 
     @property
+    def repository(self) -> str:
+        """Where on huggingface.co a short name or a full timm name is published."""
+        return "timm/" + SHORT_NAMES.get(self.name, self.name.removeprefix("timm/"))
+
+    @property
     def tiles_a_side(self) -> int:
         text = str(self.views)
         return int(text.removeprefix("tiles") or 2) if text.startswith("tiles") else 0

@@ -110,14 +110,16 @@ def _samples(
 
 
 def _in_float(pretrained: PretrainedEncoder) -> onnx.ModelProto:
-    if pretrained.is_local or pretrained.spec.folder:
-        raise InputError(
-            f"The encoder {pretrained.spec.name} came from a folder, and the model holds only its "
-            "int8 form. Leave out --precision."
-        )
-    from fewatoms.encoders.pretrained import _convert, _network
+    from fewatoms.encoders.pretrained import _backbone, _convert, _network, _probes
 
-    return _convert.export(_network.PhotoNetwork(pretrained.spec))
+    try:
+        spec = pretrained.original()
+        backbone = _backbone.Backbone(spec, pretrained.revision)
+        graph = _convert.export(_network.PhotoNetwork(backbone, spec))
+        pretrained.require_same(_convert._vectors(graph, _probes.probes()))
+    except InputError as error:
+        raise InputError(f"{error} Leave out --precision.") from error
+    return graph
 
 
 def _encoded(graph: Graph, encoder: Encoder, samples: Any) -> Any:
