@@ -4,12 +4,27 @@ import ctypes
 import sys
 import warnings
 from functools import cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from fewatoms.errors import InputError
 
 if TYPE_CHECKING:
     import torch
+
+
+def has_torch() -> bool:
+    """Whether the extra ``torch`` is installed. It imports nothing."""
+    return all(map(find_spec, ("torch", "timm", "onnxscript")))
+
+
+def require_torch(what: str) -> None:
+    """``what`` is the subject of the message, such as "The method dsrc"."""
+    if not has_torch():
+        raise InputError(
+            f"{what} needs the extra 'torch', with PyTorch and timm. Install it with "
+            "pip install '.[torch]' in your clone of fewatoms."
+        )
 
 
 def find_device(name: str) -> "torch.device":
@@ -38,8 +53,9 @@ def find_device(name: str) -> "torch.device":
 
 def find_accelerator(name: str) -> "torch.device | None":
     """None for the CPU. Importing PyTorch takes longer than a small job, so it is avoided."""
-    if name == "cpu" or (name == "auto" and not _has_nvidia_driver()):
+    if name == "cpu" or (name == "auto" and not (_has_nvidia_driver() and has_torch())):
         return None
+    require_torch(f"--device {name}")
     device = find_device(name)
     return None if device.type == "cpu" else device
 
