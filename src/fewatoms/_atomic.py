@@ -1,10 +1,11 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Writing a file so that it is either whole or untouched, and by one run at a time."""
 
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,6 +30,37 @@ def write_text(path: Path, text: str) -> None:
         stream.write(text.encode(errors="backslashreplace"))
 
 
+@contextmanager
+def locked(path: Path, before_waiting: Callable[[], None]) -> Iterator[None]:
+    """Keeps other runs from writing ``path``. The system frees the lock of a run that is killed.
+
+    If another run holds it, ``before_waiting`` may say so, or raise.
+    """
+    from filelock import FileLock, Timeout
+
+    with _scratch_beside(path) as (_, target):
+        lock_file = target.with_name(f"{_prefix(target)}.lock")
+        was_there = lock_file.exists()
+        lock_file.touch()  # This fails where the file could not be written either.
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        before_waiting()
+        lock.acquire()
+    try:
+        if was_there:  # A killed run may have left more.
+            for scratch in target.parent.glob(f"{_prefix(target)}-*.tmp"):
+                scratch.unlink(missing_ok=True)
+        yield
+    finally:
+        # A run that waits on the removed file notices, and makes another. Windows refuses this,
+        # and there the release removes it.
+        with suppress(OSError):
+            lock_file.unlink()
+        lock.release()
+
+
 def check_writable(path: Path) -> None:
     """Raises what ``atomic_write`` would on starting, and writes nothing."""
     with _scratch_beside(path) as (scratch, _):
@@ -38,7 +70,7 @@ def check_writable(path: Path) -> None:
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[tuple[Path, Path]]:
     target = Path(os.path.realpath(path))  # Write through a link, not over it.
-    scratch = target.parent / f".fewatoms-{secrets.token_hex(6)}.tmp"
+    scratch = target.parent / f"{_prefix(target)}-{secrets.token_hex(6)}.tmp"
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a folder or a device. Give the name of a file.")
@@ -51,3 +83,8 @@ def _scratch_beside(path: Path) -> Iterator[tuple[Path, Path]]:
             f"Cannot write {path}: {error.strerror or error}. Check that its folder exists, is "
             "writable and has room."
         ) from error
+
+
+def _prefix(target: Path) -> str:
+    """The start of the names of a file's lock and scratch files. Its own may be too long."""
+    return f".fewatoms-{zlib.crc32(os.fsencode(target.name.lower())):08x}"

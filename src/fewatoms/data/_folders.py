@@ -2,21 +2,27 @@
 
 import heapq
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fewatoms.data._dataset import Dataset, as_text, part_name, text_of
+from fewatoms.data._folder_names import PARKING_FOLDERS, SYSTEM_FOLDERS, spelled_labels
+from fewatoms.data._folder_names import UNFAMILIAR_FOLDER as UNFAMILIAR_FOLDER
+from fewatoms.data._folder_names import UNSURE_FOLDER as UNSURE_FOLDER
 from fewatoms.data._image_files import RAW_SUFFIXES, is_image_file
+from fewatoms.data._ledger import Standing, portable
+from fewatoms.data._sorted_folders import read_ledgers
 from fewatoms.errors import InputError
 
 Trail = tuple[str, ...]  # the folders above an image
 
 _NAMES_AT_ONCE = 50_000
-# Where ``predict --sort-into`` puts the photos that it gives no class.
-UNSURE_FOLDER, UNFAMILIAR_FOLDER = "_unsure", "_unfamiliar"
+# In a trail, this marks a label that is known to be a class. No folder's name can hold it.
+_CLASS = "/"
 
 
 class Expected(NamedTuple):
@@ -31,31 +37,42 @@ def read_folder(folder: Path, expected: Expected | None = None) -> Dataset:
 
     If it is ``expected`` to be labelled, the folders of unsorted photos are left out.
     """
-    skip = (UNSURE_FOLDER, UNFAMILIAR_FOLDER) if expected else ()
+    skip = PARKING_FOLDERS if expected else ()
     found = [(path, is_folder, path.relative_to(folder)) for path, is_folder in _walk(folder)]
     entries = [(path, is_folder) for path, is_folder, at in found if set(at.parts).isdisjoint(skip)]
     skipped = [str(at) for _, _, at in found if at.name in skip]
     files = [path for path, is_folder in entries if not is_folder]
     if n_raw := sum(path.suffix.lower() in RAW_SUFFIXES for path in files):
         skipped.append(f"{n_raw} raw camera files")
-    if not (paths := list(filter(is_image_file, files))):
-        raise _no_images(folder)
+    paths = list(filter(is_image_file, files))
+    subfolders = [path for path, is_folder in entries if is_folder]
+    ledgers = read_ledgers([folder, *subfolders] if expected else [], paths)
+    used = {path.relative_to(folder).parts[:-1] for path in paths}
+    if ledgers.unwanted:
+        paths = [path for path in paths if path not in ledgers.unwanted]
+        skipped += [f"{n} {reason}" for reason, n in Counter(ledgers.unwanted.values()).items()]
+    if not paths:
+        raise _no_images(folder, skipped)
     trails = [path.relative_to(folder).parts[:-1] for path in paths]
-    in_use = {trail[:depth] for trail in set(trails) for depth in range(len(trail) + 1)}
-    folders = [path.relative_to(folder).parts for path, is_folder in entries if is_folder]
+    in_use = {trail[:depth] for trail in used for depth in range(len(trail) + 1)}
+    folders = [path.relative_to(folder).parts for path in subfolders]
     empty = [trail for trail in folders if trail not in in_use and trail[:-1] in in_use]
-    trails = [tuple(map(text_of, trail)) for trail in trails]
-    trails, doubt = _unwrap(folder, trails, expected or Expected())
+    expected = expected or Expected()
+    trails = _with_labels(folder, trails, ledgers.labels, expected.classes)
+    trails, doubt = _unwrap(folder, trails, expected)
 
     if not _is_split(trails) and all(len(trail) > 1 and part_name(trail[1]) for trail in trails):
         trails = [(trail[1], trail[0], *trail[2:]) for trail in trails]  # class/train/, class/test/
     parts = None
     if _is_split(trails):
-        parts = np.array([(part_name(trail[0]) or trail[0]) if trail else "." for trail in trails])
+        tops = [trail[0].removeprefix(_CLASS) if trail else "." for trail in trails]
+        parts = np.array([part_name(top) or top for top in tops])
         # Archives often repeat the part's folder inside itself.
         trails = [t[2:] if len(t) > 2 and t[0] == t[1] else t[1:] for t in trails]
     doubtful = {trail[0] for trail in trails if len(trail) > 1 and part_name(trail[0])}
     doubtful -= {trail[0] for trail in trails if len(trail) == 1}
+    trails = [tuple(name.removeprefix(_CLASS) for name in trail) for trail in trails]
+    standings = [ledgers.standings.get(path, Standing()) for path in paths]
     return Dataset(
         source=str(folder),
         samples=np.array(paths, dtype=object),
@@ -66,12 +83,14 @@ def read_folder(folder: Path, expected: Expected | None = None) -> Dataset:
         root=folder,
         label_doubt=_doubt(folder, min(doubtful)) if doubtful and parts is None else doubt,
         left_out=(*skipped, *(f"{Path(*trail)} (no images)" for trail in empty)),
+        is_picked=np.array([each.is_picked for each in standings]) if ledgers.exist else None,
+        is_guess=np.array([each.is_guess for each in standings]) if ledgers.exist else None,
     )
 
 
 def images_below(folder: Path) -> Iterator[Path]:
     """``read_folder``'s samples, as they are found."""
-    images = (path for path, is_folder in _walk(folder) if not is_folder and is_image_file(path))
+    images = images_in(folder)
     try:
         if (first := next(images, None)) is None:
             raise _no_images(folder)
@@ -81,11 +100,21 @@ def images_below(folder: Path) -> Iterator[Path]:
         raise unreadable_path(folder, error) from error
 
 
+def images_in(folder: Path) -> Iterator[Path]:
+    return (path for path, is_folder in _walk(folder) if not is_folder and is_image_file(path))
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in SYSTEM_FOLDERS
+
+
 def unreadable_path(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot read {error.filename or path}: {error.strerror}.")
 
 
-def _no_images(folder: Path) -> InputError:
+def _no_images(folder: Path, skipped: Sequence[str] = ()) -> InputError:
+    if skipped:
+        return InputError(f"{folder} holds no image files, leaving out: {', '.join(skipped)}.")
     return InputError(f"{folder} holds no image files (.jpg, .png, .tif and the like).")
 
 
@@ -96,6 +125,23 @@ def _doubt(folder: Path, name: str) -> str:
     )
 
 
+def _with_labels(
+    root: Path, trails: list[Trail], recorded: dict[Path, str], classes: tuple[str, ...]
+) -> list[Trail]:
+    """The trails as text, with the label in place of each folder that stands for one.
+
+    A ledger has ``recorded`` those. Where it is lost, a model's ``classes`` still tell most.
+    """
+    spelled = spelled_labels({portable(name) for trail in set(trails) for name in trail}, classes)
+
+    def text(trail: Trail) -> str:
+        label = recorded.get(root.joinpath(*trail), spelled.get(portable(trail[-1])))
+        return text_of(trail[-1]) if label is None else _CLASS + label
+
+    texts = {t: tuple(text(t[: depth + 1]) for depth in range(len(t))) for t in set(trails)}
+    return [texts[trail] for trail in trails]
+
+
 def _unwrap(
     folder: Path, trails: list[Trail], expected: Expected
 ) -> tuple[list[Trail], str | None]:
@@ -103,7 +149,8 @@ def _unwrap(
     while _is_wrapped(trails) and (top := as_text(trails[0])[0]) not in expected.classes:
         is_last = min(map(len, trails)) == 2
         inner = set(as_text([trail[1] for trail in trails]))
-        if is_last and inner.isdisjoint(expected.classes) and not any(map(part_name, inner)):
+        holds_known = any(name in expected.classes or name.startswith(_CLASS) for name in inner)
+        if is_last and not holds_known and not any(map(part_name, inner)):
             if expected.specimen_folders:
                 break
             if expected.classes:
@@ -119,7 +166,8 @@ def _unwrap(
 def _is_wrapped(trails: list[Trail]) -> bool:
     """Whether all lies in one folder that holds only folders, as unpacking a zip leaves it."""
     tops = {trail[0] if len(trail) > 1 else None for trail in trails}
-    return len(tops) == 1 and (top := tops.pop()) is not None and not part_name(top)
+    top = tops.pop() if len(tops) == 1 else None
+    return top is not None and not part_name(top) and not top.startswith(_CLASS)
 
 
 def _is_split(trails: list[Trail]) -> bool:
@@ -135,7 +183,7 @@ def _walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[tuple[
     """Files and folders in order, each with whether it is a folder."""
     above |= {real := folder.resolve(), *real.parents}
     for name in _sorted_names(folder):
-        if name.startswith(".") or name in ("__MACOSX", "@eaDir"):
+        if is_hidden(name):
             continue
         # A folder that cannot be listed counts as a file that cannot be read.
         if not ((entry := folder / name).is_dir() and os.access(entry, os.R_OK | os.X_OK)):

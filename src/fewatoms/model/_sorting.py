@@ -1,25 +1,23 @@
-"""Copying classified files into a folder for each class. Nothing is moved or overwritten."""
+"""Sorting classified files into a folder for each class, for any number of rounds.
 
-import filecmp
+What a person placed stays. What the program parked is sorted again. Nothing is doubled.
+"""
+
 import os
-import re
-import shutil
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from fewatoms._atomic import check_writable
-from fewatoms.data import UNFAMILIAR_FOLDER, UNSURE_FOLDER, Dataset, path_of
+from fewatoms._atomic import locked
+from fewatoms._threads import parallel_map
+from fewatoms.data import UNFAMILIAR_FOLDER, UNSURE_FOLDER, Dataset, content_hash, path_of
+from fewatoms.data._ledger import LEDGER_NAME
 from fewatoms.errors import InputError
 from fewatoms.model._inputs import Source
 from fewatoms.model._prediction import Prediction
-
-# A label is any text, and must not lead out of the folder or be hidden in it.
-_NOT_FOR_A_FOLDER = re.compile(r'^\.|[\x00-\x1f/\\:*?"<>|]' if os.name == "nt" else r"^\.|[\0/]")
+from fewatoms.model._sorted_folder import Outcome, Photo, SortedFolder
 
 
 def sort_into_folders(
@@ -29,10 +27,35 @@ def sort_into_folders(
     classify: Callable[[list[Source]], list[Prediction]],
     notify: Callable[[str], None],
 ) -> list[Prediction]:
-    """The results of ``classify``, once each photo is in its folder."""
-    results = classify(prepare_sorting(folder, found, classes))
-    notify(copy_into_folders(results, folder))
-    return results
+    """The results of ``classify``, once each photo is in its folder.
+
+    An input that was moved within ``folder`` is named by its new path.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    # The inputs are listed under the lock too, since another sort may be moving them.
+    with locked(folder / LEDGER_NAME, lambda: notify(f"Waiting for another sort into {folder}.")):
+        sorted_folder = SortedFolder(folder, classes)
+        results = classify(_files_to_sort(found, folder))
+        photos = [photo for photo in parallel_map(_as_photo, results) if photo]
+        try:
+            outcomes = sorted_folder.sort(photos)
+        except OSError as error:
+            raise InputError(
+                f"Cannot sort into {folder}: {error}. Mend that, and run the same command again."
+            ) from error
+        notify(_summary(folder, outcomes, sorted_folder.top_folder_sizes()))
+    return list(map(sorted_folder.with_new_path, results))
+
+
+def _files_to_sort(found: Iterable[Source], folder: Path) -> list[Source]:
+    sources = [_without_sorted(s, folder) if isinstance(s, Dataset) else s for s in found]
+    for dataset in (source for source in sources if isinstance(source, Dataset)):
+        if not all(isinstance(sample, str | os.PathLike) for sample in dataset.samples):
+            raise InputError(f"Only image files can be sorted, and {dataset.source} holds arrays.")
+    return [source for source in sources if isinstance(source, Prediction) or len(source)]
 
 
 def _without_sorted(dataset: Dataset, folder: Path) -> Dataset:
@@ -44,75 +67,19 @@ def _without_sorted(dataset: Dataset, folder: Path) -> Dataset:
     return dataset.take(~is_copy)
 
 
-def prepare_sorting(folder: Path, found: Iterable[Source], classes: Sequence[str]) -> list[Source]:
-    """What to sort. It refuses, before the long work, what ``copy_into_folders`` could not do."""
-    sources = [_without_sorted(s, folder) if isinstance(s, Dataset) else s for s in found]
-    for dataset in (source for source in sources if isinstance(source, Dataset)):
-        if not all(isinstance(sample, str | os.PathLike) for sample in dataset.samples):
-            raise InputError(f"Only image files can be sorted, and {dataset.source} holds arrays.")
+def _as_photo(result: Prediction) -> Photo | None:
+    if result.label is None:
+        return None
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    check_writable(folder / ".fewatoms")
-    for name in (*map(_as_folder_name, classes), UNSURE_FOLDER, UNFAMILIAR_FOLDER):
-        if (folder / path_of(name)).is_file():
-            raise InputError(f"{folder / name} is a file, where a folder must go. Rename it.")
-    return [source for source in sources if isinstance(source, Prediction) or len(source)]
+        return Photo(path := path_of(result.input), content_hash(path).hex(), result)
+    except InputError as error:
+        raise InputError(f"Cannot read {result.input}: {error}. Nothing was sorted.") from error
 
 
-def copy_into_folders(results: Sequence[Prediction], folder: Path) -> str:
-    """Says what it did. A photo that is anywhere in the folder stays where the user put it."""
-    classified = [result for result in results if result.label is not None]
-    inputs = {path_of(result.input).resolve() for result in classified}
-    present = defaultdict(list)
-    for path in folder.rglob("*"):
-        if path.is_file() and path.resolve() not in inputs:
-            present[path.stat().st_size].append(path)
-    copied: Counter[str] = Counter()
-    for result in classified:
-        source, name = path_of(result.input), _folder_name(result)
-        is_present = any(_same(source, other) for other in present[source.stat().st_size])
-        copied[name] += not is_present and _copy_under_a_free_name(source, folder / path_of(name))
-    skipped = len(classified) - copied.total()
+def _summary(folder: Path, outcomes: Counter[Outcome], sizes: Counter[str]) -> str:
+    others = (f" {outcomes[each]} {each.value}." for each in list(Outcome)[1:] if outcomes[each])
     return (
-        f"Copied {copied.total()} into {folder}: {copied[UNSURE_FOLDER]} to {UNSURE_FOLDER} and "
-        f"{copied[UNFAMILIAR_FOLDER]} to {UNFAMILIAR_FOLDER}."
-        + (f" {skipped} were there already." if skipped else "")
+        f"Copied {outcomes[Outcome.COPIED]} into {folder}.{''.join(others)} Now "
+        f"{sizes[UNSURE_FOLDER]} are in {UNSURE_FOLDER} and {sizes[UNFAMILIAR_FOLDER]} in "
+        f"{UNFAMILIAR_FOLDER}."
     )
-
-
-def _folder_name(result: Prediction) -> str:
-    if result.unfamiliar or result.is_unsure:
-        return UNFAMILIAR_FOLDER if result.unfamiliar else UNSURE_FOLDER
-    return _as_folder_name(str(result.label))
-
-
-def _as_folder_name(label: str) -> str:
-    return _NOT_FOR_A_FOLDER.sub(lambda match: f"%{ord(match[0]):02X}", label)
-
-
-def _same(first: Path, second: Path) -> bool:
-    return filecmp.cmp(first, second, shallow=False)
-
-
-def _copy_under_a_free_name(source: Path, folder: Path) -> bool:
-    folder.mkdir(exist_ok=True)
-    for number in count(1):
-        target = folder / (
-            f"{source.stem} ({number}){source.suffix}" if number > 1 else source.name
-        )
-        try:
-            target.touch(exist_ok=False)  # Claims the name, even against another process.
-            break
-        except FileExistsError:
-            if target.is_file() and _same(source, target):
-                return False
-    try:
-        shutil.copyfile(source, target)
-    except BaseException:
-        target.unlink()
-        raise
-    with suppress(OSError):  # Some cards and shares keep no dates.
-        shutil.copystat(source, target)
-    return True
