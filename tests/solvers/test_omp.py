@@ -50,3 +50,14 @@ def test_refusals():
         omp(np.eye(2), np.eye(2), 0)
     with pytest.raises(InputError, match="Query 1 holds NaN"):
         omp([[1, 0], [np.nan, 0]], np.eye(2))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rounding_noise_adds_no_atom_to_a_query_that_is_one(rng, dtype):
+    D = normalize(rng.normal(size=(200, 64)) + 4).astype(dtype)
+    assert omp(D, D, 6).codes.indices.tolist() == list(range(200))
+
+
+def test_of_atoms_that_tie_but_for_rounding_the_first_is_taken(rng):
+    D, X = rng.normal(size=(1, 30)) * rng.uniform(0.1, 9, (20, 1)), rng.normal(size=(50, 30))
+    assert omp(X, D, 3).codes.indices.tolist() == [0] * 50

@@ -11,7 +11,7 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._threads import parallel_map, serial_blas
 from fewatoms.data import group_members
-from fewatoms.dictionaries import stack_classes
+from fewatoms.dictionaries import span_basis, stack_classes
 from fewatoms.scoring import PairHead
 from fewatoms.solvers import update_atoms
 
@@ -122,7 +122,7 @@ def pair_head(pairs: Sequence[Pair]) -> PairHead:
 
 def _class_spaces(X: Floats, labels: Ints, settings: Any) -> list[ClassSpace]:
     """From one inverse of M = λXᵀX + γI for all the classes."""
-    outer = np.linalg.qr(X.T)[0].T if 2 * len(X) < X.shape[1] else None
+    outer = span_basis(X) if 2 * len(X) < X.shape[1] else None
     X = X if outer is None else X @ outer.T
     cross = settings.cross_class_weight
     identity = np.eye(X.shape[1])
@@ -132,7 +132,7 @@ def _class_spaces(X: Floats, labels: Ints, settings: Any) -> list[ClassSpace]:
         if len(members) >= X.shape[1] and outer is None:  # Its span is everything.
             rows = X[members]
             return ClassSpace(rows, system - cross * (rows.T @ rows), identity, ())
-        basis = np.linalg.qr(X[members].T)[0].T
+        basis = span_basis(X[members])
         rows, solved = X[members] @ basis.T, basis @ inverse
         reduced = np.linalg.inv(solved @ basis.T)
         penalty = reduced - cross * (rows.T @ rows)

@@ -14,8 +14,8 @@ from fewatoms.dictionaries import (
     Step,
     alternate,
     approximate_ksvd_step,
+    atoms_from_rows,
     mod_step,
-    sampled_atoms,
     stack_classes,
 )
 from fewatoms.scoring import CodedHead, LassoCoder, PursuitCoder, ResidualReadout
@@ -33,7 +33,7 @@ def class_dictionaries(
     """The atoms, and their classes."""
 
     def learn(rows: Ints) -> Floats:
-        atoms = sampled_atoms(X[rows], min(n_atoms, len(rows)), rng)
+        atoms = atoms_from_rows(X[rows], n_atoms, rng)
         # A code that may use every atom constrains none of them.
         return alternate(X[rows], atoms, step, min(n_nonzero, max(len(atoms) // 3, 1)), passes)
 
@@ -107,7 +107,7 @@ class ODLClassifier(Composed):
         rng = self._rng()
 
         def learn(rows: Ints) -> Floats:
-            state = OnlineState(sampled_atoms(X[rows], min(self.atoms_per_class, len(rows)), rng))
+            state = OnlineState(atoms_from_rows(X[rows], self.atoms_per_class, rng))
             return state.learn_epochs(X[rows], settings.alpha, 256, self.max_iter, rng)
 
         atoms, classes = stack_classes(list(map(learn, group_members(labels))))

@@ -1,6 +1,12 @@
 """Vectors in, atoms out: scikit-learn transformers that need no labels."""
 
-from fewatoms.dictionaries._atoms import class_principal_atoms, sampled_atoms, stack_classes
+from fewatoms.dictionaries._atoms import (
+    atoms_from_rows,
+    class_principal_atoms,
+    sampled_atoms,
+    span_basis,
+    stack_classes,
+)
 from fewatoms.dictionaries._ddl import ACTIVATION, DDL, WIDTHS, learn_layers
 from fewatoms.dictionaries._odl import ODL, OnlineState
 from fewatoms.dictionaries._pursuit import (
@@ -24,10 +30,12 @@ __all__ = [
     "Step",
     "alternate",
     "approximate_ksvd_step",
+    "atoms_from_rows",
     "class_principal_atoms",
     "learn_layers",
     "mod_step",
     "sampled_atoms",
+    "span_basis",
     "stack_classes",
     "summary_atoms",
 ]

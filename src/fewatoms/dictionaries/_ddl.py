@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from fewatoms._arrays import Floats
+from fewatoms._arrays import Floats, unit_rows
 from fewatoms._params import COUNT, POSITIVE, RandomState, Rule, one_of
-from fewatoms.dictionaries._atoms import sampled_atoms
+from fewatoms.dictionaries._atoms import sampled_atoms, span_basis
 from fewatoms.dictionaries._base import DictionaryLearner
 from fewatoms.scoring import DenseLayers
 from fewatoms.solvers import lasso, update_atoms
@@ -25,7 +25,10 @@ def dense_layer(X: Floats, width: int, rounds: int) -> Floats:
 
     That is subspace iteration, and keeping the atoms orthonormal changes no reconstruction.
     """
-    atoms, scatter = np.linalg.qr(X[:width].T)[0], X.T @ X if len(X) > X.shape[1] else None
+    start = span_basis(unit_rows(X[:width]))
+    if len(start) < min(width, *X.shape):  # Some of those rows repeat what the others hold.
+        start = span_basis(unit_rows(X))[:width]
+    atoms, scatter = start.T, X.T @ X if len(X) > X.shape[1] else None
     for _ in range(rounds):
         atoms = np.linalg.qr(X.T @ (X @ atoms) if scatter is None else scatter @ atoms)[0]
     return np.ascontiguousarray(atoms.T)
@@ -51,7 +54,7 @@ class DDL(DictionaryLearner):
 
     Args:
         n_atoms: The last layer's width.
-        dense_widths: The layers before it, each reduced to what its input's shape allows.
+        dense_widths: The layers before it, each reduced to what its input's rank allows.
         alpha: The penalty on the last layer's codes.
         activation: Between the layers, "identity" or "tanh".
         max_iter: Rounds for each layer.

@@ -28,7 +28,7 @@ def omp(
 
     Each step adds the atom that lowers the residual most. With ``selection="correlation"`` it adds
     the one at the smallest angle to the residual, which is the textbook rule and fits less well.
-    A query stops early once it is rebuilt exactly. Atoms may be of any length.
+    A query stops early once it is rebuilt to within rounding. Atoms may be of any length.
     """
     check_params({"n_nonzero": n_nonzero, "selection": selection}, _RULES)
     queries, dictionary = queries_and_dictionary(X, D)
@@ -38,6 +38,11 @@ def omp(
     used = np.zeros((len(queries), limit), np.int32)
     values, sizes = np.zeros(used.shape, dtype), np.zeros(len(queries), np.int64)
     eps = float(np.finfo(dtype).eps)
+    # What is left of a rebuilt query is rounding noise, of many eps² where atoms are alike. A stop
+    # near that level would let the noise pick further atoms, which K-SVD then counts as in use.
+    min_gain = eps
+    # Every atom would fill the last dimension equally well, so there the angle decides.
+    steps_by_residual = atoms.shape[1] - 1 if selection == "residual" else 0
 
     def code_block(rows: slice) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -49,9 +54,9 @@ def omp(
         scratch = aligned(limit + 3, n_atoms, dtype)
         gains, work = scratch[0, :n_atoms], scratch[1:]
         _pursue(
-            matrix, gram is not None, energies, correlations, selection == "residual",
-            dtype.type(eps**0.7), (10 * eps) ** 2, work, gains, gains.view(f"i{dtype.itemsize}"),
-            np.empty(limit, dtype),
+            matrix, gram is not None, energies, correlations, steps_by_residual,
+            dtype.type(eps**0.7), min_gain, int(eps**-0.3),
+            work, gains, gains.view(f"i{dtype.itemsize}"), np.empty(limit, dtype),
             used[rows], values[rows], sizes[rows],
         )  # fmt: skip
         values[rows] *= lengths[:, None]
@@ -72,9 +77,10 @@ def _pursue(
     is_gram: bool,
     energies: Floats,
     correlations: Floats,
-    by_residual: bool,
+    steps_by_residual: int,
     min_new_share: Any,
     min_gain: float,
+    tie_ulps: int,
     work: Floats,
     gains: Floats,
     gain_bits: Ints,
@@ -95,10 +101,11 @@ def _pursue(
             outside[k], left[k], direction[k] = energies[k], correlations[q, k], 0
         size, scale, along = 0, min_new_share, min_new_share
         while size < len(chosen):
+            by_residual = size < steps_by_residual
             _step(
                 direction, scale, along, left, outside, energies, by_residual, min_new_share, gains
             )
-            best = _largest(gain_bits)
+            best = _largest(gain_bits, tie_ulps)
             if not gains[best] > min_gain:
                 break
             code[size] = 1 / np.sqrt(outside[best])
@@ -136,21 +143,25 @@ def _step(
         component = scale * direction[k]
         pull, room = left[k] - along * component, outside[k] - component * component
         direction[k], left[k], outside[k] = component, pull, room
-        # Where atoms tie, as all do for the last dimension, the floor favours the most independent.
+        # Where atoms tie, as all do to complete their span, the floor favours the most independent.
         floor = min_new_share * energies[k]
         gain = pull * pull / ((room if by_residual else energies[k]) + floor)
         gains[k] = gain if room > floor else nothing
 
 
 @kernel
-def _largest(gain_bits: Ints) -> int:
-    """Floats that are not negative rank as their bits do, and extremes of integers vectorise."""
+def _largest(gain_bits: Ints, tie_ulps: int) -> int:
+    """The first gain within ``tie_ulps`` of the top, so that rounding settles no tie.
+
+    Floats that are not negative rank as their bits do, and extremes of integers vectorise.
+    """
     top = gain_bits[0]
     for k in range(len(gain_bits)):
         top = max(top, gain_bits[k])
+    least = gain_bits.dtype.type(top - tie_ulps)
     first = count = np.int32(len(gain_bits))
     for k in range(len(gain_bits)):
-        first = min(first, np.int32(k) if gain_bits[k] == top else count)
+        first = min(first, np.int32(k) if gain_bits[k] >= least else count)
     return int(first)
 
 
