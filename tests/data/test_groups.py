@@ -5,6 +5,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from fewatoms import data
+from fewatoms.data._groups import number_bursts
+from fewatoms.data._pairs import find_twins
 
 
 def partition(groups):
@@ -38,21 +40,38 @@ def test_a_fixed_cameras_photos_are_not_copies(photo, rng):
     assert not len(data.near_copies(found[:20], np.zeros(20), (found[20:], np.zeros(20))))
 
 
+def sittings(times, labels):
+    bursts = number_bursts(np.array(times), np.array(labels))
+    groups, single = data.join_sittings(np.arange(len(labels)), np.array(labels), bursts, None)
+    return partition(groups), single
+
+
 def test_bursts_are_joined_within_a_class():
-    times = np.array([100, 110, 135, 900, 0, 0, 105, 2000])
-    groups, single = data.join_sittings(np.arange(8), np.array([0] * 6 + [1] * 2), times, None)
-    assert (partition(groups), single) == ([[0, 1, 2], [3], [4], [5], [6], [7]], [])
+    found = sittings([100, 110, 135, 900, 0, 0, 105, 2000], [0] * 6 + [1] * 2)
+    assert found == ([[0, 1, 2], [3], [4], [5], [6], [7]], [])
 
 
-def test_a_class_shot_in_one_sitting_stays_testable_and_is_named():
-    times = np.array([1, 2, 3, 50, 500, 501])
-    groups, single = data.join_sittings(np.arange(6), np.arange(6) // 3, times, None)
-    assert (partition(groups), single) == ([[0], [1], [2], [3], [4, 5]], [0])
+@pytest.mark.parametrize("last", [5, 900])
+def test_a_class_shot_mostly_in_one_sitting_stays_testable_and_is_named(last):
+    found = sittings([1, 2, 3, 4, last, 50, 500, 501], [0] * 5 + [1] * 3)
+    assert found == ([[0], [1], [2], [3], [4], [5], [6, 7]], [0])
+
+
+def test_twins_are_found_only_in_paired_data(rng):
+    scenes, labels, alone = rng.normal(size=(12, 60)), np.arange(24) % 2, np.arange(24)
+    for noise in (0.2, 1.0):  # The looser pairs show only by being wrong more often than chance.
+        pairs = scenes.repeat(2, axis=0) + rng.normal(0, noise, (24, 60))
+        rows, twins = find_twins(pairs, labels, alone).T
+        assert (twins == rows ^ 1).sum() >= 22
+    for width in (2, 60):
+        assert not len(
+            find_twins(rng.normal(size=(200, width)), np.arange(200) % 2, np.arange(200))
+        )
 
 
 def test_look_alikes_are_joined(rng):
     scenes = rng.normal(size=(8, 50)).repeat(2, axis=0) + rng.normal(0, 0.1, (16, 50))
-    groups, _ = data.join_sittings(np.arange(16), np.arange(16) // 8, np.zeros(16, int), scenes)
+    groups, _ = data.join_sittings(np.arange(16), np.arange(16) // 8, np.arange(16), scenes)
     assert partition(groups) == np.arange(16).reshape(8, 2).tolist()
 
 

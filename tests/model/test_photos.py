@@ -54,7 +54,7 @@ def test_the_file_names_no_folder_above_the_data(model, tmp_path):
     model.save(tmp_path / "m")
     assert zipfile.ZipFile(tmp_path / "m").namelist()[-1] == "encoder.onnx"
     content = (tmp_path / "m").read_bytes()
-    assert b"a/0-00.jpg" in content
+    assert b"0-00" not in content
     assert not any(text in content for text in (b"pytest", b"site-packages", b"photos/"))
 
 
@@ -142,15 +142,16 @@ def test_adding_equals_training_on_everything(
     assert_allclose(probabilities(added, queries), probabilities(whole, queries), atol=1e-4)
 
 
-def test_relabellings_and_removals_wait_for_sync(model, train, make_photos, tmp_path):
+def test_a_correction_takes_effect_and_removals_wait_for_sync(model, train, make_photos, tmp_path):
     folder, notices = tmp_path / "photos", []
     (folder / "a/0-00.jpg").rename(folder / "b/moved.jpg")
+    whole = train(folder)
     shutil.rmtree(folder / "c")
-    kept = model.add(folder, notify=notices.append)
-    assert kept.record.roster.labels.tolist() == model.record.roster.labels.tolist()
-    assert "b/moved.jpg (from a to b)" in notices[-1]
+    corrected = model.add(folder, notify=notices.append)
+    assert "Relabelling 1: b/moved.jpg (from a to b)." in notices
+    assert_allclose(probabilities(corrected, folder), probabilities(whole, folder), atol=1e-6)
     synced = model.add(folder, sync=True, notify=notices.append)
-    assert notices[-1].startswith("Removing 6")
+    assert notices[-2].startswith("Removing 6")
     assert_allclose(probabilities(synced, folder), probabilities(train(folder), folder), atol=1e-6)
     with pytest.raises(InputError, match="would remove them all"):
         model.add(make_photos("new", seed=1), sync=True)

@@ -1,5 +1,6 @@
 """Which photos show one specimen or one burst, and so must be held out together."""
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -69,36 +70,60 @@ def linked_groups(count: int, *links: Ints) -> Ints:
     return groups
 
 
-def join_sittings(
-    groups: Ints, labels: Ints, times: Ints, scenes: Floats | None
-) -> tuple[Ints, list[int]]:
-    """``groups``, joined within each class where photos are close in time or look alike.
+def hashed_groups(names: Array) -> Array:
+    """Group names as numbers, with 0 for "", so that a model need not hold the names."""
+    hashes = (hashlib.sha256(name.encode(errors="surrogatepass")).digest()[:8] for name in names)
+    return np.where(names == "", np.uint64(0), np.frombuffer(b"".join(hashes), "<u8"))
 
-    Also the classes that seem to be all one sitting. They stay split, since they would otherwise
-    give nothing to tune or calibrate on.
+
+def number_bursts(times: Ints, labels: Array) -> Ints:
+    """A number that the photos of one class's burst share. A time of 0 is unknown."""
+    order = np.lexsort((times, labels))
+    times, labels = times[order], labels[order]
+    goes_on = (np.diff(times) <= _BURST_GAP_SECONDS) & (labels[1:] == labels[:-1])
+    in_time = np.empty(len(order), np.int64)
+    in_time[order] = np.cumsum(np.append(True, ~goes_on | (times[:-1] == 0) | (times[1:] == 0)))
+    # A burst takes its first row's number, which says nothing of when it was shot.
+    return links_between_equals(in_time)[:, 1]
+
+
+def join_sittings(
+    groups: Ints, labels: Ints, bursts: Ints, scenes: Floats | None
+) -> tuple[Ints, list[int]]:
+    """``groups``, joined within each class where photos are of one burst or look alike.
+
+    Also the classes that are mostly one sitting. Such a sitting stays split: without it, a model
+    says little about the one that has it.
     """
     links, single = [links_between_equals(groups)], []
     looks = None if scenes is None else _looks(scenes)
     for label, rows in enumerate(group_members(labels)):
         if len(set(groups[rows])) < 2:
             continue
-        given, bursts = links_between_equals(groups[rows]), _bursts(times[rows])
-        alike, all_alike = _look_alikes(looks, rows) if looks else (given, False)
-        splits = [
-            found
-            for found in ([bursts, alike], [alike])
-            if linked_groups(len(rows), given, *found).any()
-        ]
-        links += [rows[pairs] for found in splits[:1] for pairs in found]
-        if all_alike or len(splits) < 2:
+        own, is_one_sitting = groups[rows], False
+        found = [links_between_equals(bursts[rows])]
+        if looks:
+            alike, is_one_sitting = _look_alikes(looks, rows)
+            found.append(alike)
+        for pairs in found:
+            joined = join_up_to_half(own, labels[rows], pairs)
+            is_one_sitting |= bool((joined[pairs[:, 0]] != joined[pairs[:, 1]]).any())
+            own = joined
+        links.append(rows[links_between_equals(own)])
+        if is_one_sitting:
             single.append(label)
     return linked_groups(len(groups), *links), single
 
 
-def _bursts(times: Ints) -> Ints:
-    order = np.argsort(times, kind="stable")[np.count_nonzero(times <= 0) :]
-    neighbours = np.stack([order[:-1], order[1:]], axis=1)
-    return np.asarray(neighbours[np.diff(times[order]) <= _BURST_GAP_SECONDS])
+def join_up_to_half(groups: Ints, labels: Ints, pairs: Ints) -> Ints:
+    """``groups`` joined by ``pairs``, except where one would hold over half of a class."""
+    given = links_between_equals(groups)
+    joined = linked_groups(len(groups), given, pairs)
+    (group, label), counts = np.unique(np.stack([joined, labels]), axis=1, return_counts=True)
+    sizes = np.bincount(labels)[label]
+    # Two of three photos may be joined, since that still leaves one to learn from.
+    too_large = group[counts > np.maximum(sizes / 2, np.where(sizes == 2, 1, 2))]
+    return linked_groups(len(groups), given, pairs[~np.isin(joined[pairs[:, 0]], too_large)])
 
 
 def _looks(scenes: Floats) -> tuple[Floats, Floats]:

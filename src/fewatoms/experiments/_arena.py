@@ -35,7 +35,7 @@ class Arena:
         self._parts: Array | None = None
         if dataset.parts is not None and {"train", "test"} <= set(dataset.parts):
             is_test = dataset.parts == "test"
-            seen = is_test & roster.take(~is_test).has_seen(plain.loaded, self.labels)
+            seen = is_test & roster.take(~is_test).has_seen(roster.signatures, self.labels)
             self._parts = np.where(seen, "", dataset.parts)
             if seen.any():
                 request.notify(f"Leaving out {seen.sum()} test samples that copy training ones.")

@@ -6,7 +6,8 @@ from fewatoms.model._estimate import Estimate, listed
 from fewatoms.model._evaluation import Evaluation, reliability, wilson_interval
 from fewatoms.model._explainer import Explainer
 from fewatoms.model._explanation import Atom, Example, Explanation, Support
-from fewatoms.model._fit import Entrant, Grouping, Notify
+from fewatoms.model._fit import Entrant, Notify
+from fewatoms.model._grouping import Grouping
 from fewatoms.model._methods import METHODS, Method, find_method
 from fewatoms.model._model import Model
 from fewatoms.model._prediction import Prediction, percent

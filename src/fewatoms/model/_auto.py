@@ -6,7 +6,8 @@ import numpy as np
 
 from fewatoms.data import hold_out
 from fewatoms.errors import InputError
-from fewatoms.model._fit import Contest, Entrant, Grouping, Notify
+from fewatoms.model._fit import Contest, Entrant, Notify
+from fewatoms.model._grouping import Grouping
 from fewatoms.model._methods import METHODS, Method
 from fewatoms.model._request import LEARNED_ENCODERS, Request
 

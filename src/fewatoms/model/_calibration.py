@@ -1,20 +1,23 @@
 """What held-out scores say about how far to trust a new one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Ints
-from fewatoms.scoring import fit_temperature, log_softmax
+from fewatoms.data import group_members
+from fewatoms.scoring import DEFAULT_TEMPERATURE, fit_temperature, log_softmax
 
 DEFAULT_COVERAGE = 0.9
+SURE = 0.8  # the least confidence of a sure result
 _UNFAMILIAR_SHARE = 0.05
-_MIN_ROWS_FOR_UNFAMILIAR = round(1 / _UNFAMILIAR_SHARE) - 1
 
 
 @dataclass(frozen=True)
 class Calibration:
+    """The thresholds that turn class scores into confidences, plausible classes and flags."""
+
     n_held_out: int
     temperature: float
     coverage: float
@@ -26,37 +29,44 @@ class Calibration:
             raise ValueError("the temperature must be positive")
 
     @classmethod
-    def fit(cls, scores: Floats, labels: Ints, coverage: float) -> "Calibration":
-        """A class with too few rows for a floor of its own takes that of all the rows."""
-        temperature, _ = fit_temperature(scores, labels)
+    def fit(cls, scores: Floats, labels: Ints, is_fair: Bools, coverage: float) -> "Calibration":
+        """From held-out ``scores``. Unfair rows only stand in where there are no others."""
+        temperature, _ = fit_temperature(scores[is_fair], labels[is_fair])
         of_true_class = np.exp(log_softmax(scores, temperature))[np.arange(len(labels)), labels]
-        shared = _conformal_floor(of_true_class, 1 - coverage, 0.0)
-        floors = (
-            _conformal_floor(of_true_class[labels == c], 1 - coverage, shared)
-            for c in range(scores.shape[1])
-        )
-        least_familiar = _conformal_floor(familiarity(scores), _UNFAMILIAR_SHARE, 0.0)
-        return cls(len(labels), temperature, coverage, tuple(floors), least_familiar)
+        floors = _class_floors(of_true_class, labels, is_fair, scores.shape[1], 1 - coverage)
+        least_familiar = familiarity_floor(scores[is_fair] if is_fair.sum() > 1 else scores)
+        return cls(int(is_fair.sum()), temperature, coverage, floors, least_familiar)
 
     @property
     def caveat(self) -> str | None:
-        if not 0 < self.n_held_out < _MIN_ROWS_FOR_UNFAMILIAR:
+        """What the user should know that these thresholds cannot do."""
+        if self.min_familiarity:
             return None
-        return (
-            f"No image will be called unfamiliar: that takes {_MIN_ROWS_FOR_UNFAMILIAR} held-out "
-            f"training samples, and this model had {self.n_held_out}."
-        )
+        return "No image will be called unfamiliar: the training samples give no measure of that."
 
     def withdrawn(self) -> "Calibration":
-        """As with no held-out scores: it rules nothing out."""
-        nothing = np.empty((0, len(self.min_probabilities)))
-        return self.fit(nothing, np.empty(0, int), self.coverage)
+        """A calibration as from no held-out scores, which rules nothing out."""
+        floors = (0.0,) * len(self.min_probabilities)
+        return replace(
+            self, n_held_out=0, temperature=DEFAULT_TEMPERATURE, min_probabilities=floors,
+            min_familiarity=0.0,
+        )  # fmt: skip
 
     def probabilities(self, scores: Floats) -> Floats:
         return np.exp(log_softmax(scores, self.temperature))
 
     def is_unfamiliar(self, scores: Floats) -> Bools:
         return familiarity(scores) < self.min_familiarity
+
+    def is_sure(self, scores: Floats) -> Bools:
+        """Whether each row's best class is confident, familiar and the only plausible one."""
+        probabilities = self.probabilities(scores)
+        is_plausible = probabilities >= self.min_probabilities
+        is_plausible[np.arange(len(scores)), scores.argmax(axis=1)] = True
+        is_alone = is_plausible.sum(axis=1) == 1
+        return np.asarray(
+            is_alone & (probabilities.max(axis=1) >= SURE) & ~self.is_unfamiliar(scores)
+        )
 
 
 def familiarity(scores: Floats) -> Floats:
@@ -65,7 +75,67 @@ def familiarity(scores: Floats) -> Floats:
     return levels
 
 
-def _conformal_floor(values: Floats, share: float, if_too_few: float) -> float:
-    """A new value falls below this at most ``share`` of the time."""
-    rank = min(math.floor(round(share * (len(values) + 1), 9)), len(values))
-    return float(np.sort(values)[rank - 1]) if rank else if_too_few
+def familiarity_floor(scores: Floats) -> float:
+    """The familiarity that one in twenty images like these held-out ones falls below."""
+    levels = familiarity(scores)
+    count = len(levels)
+    if count < 2:
+        return 0.0
+    if _rank(count, _UNFAMILIAR_SHARE) >= 1:
+        return _conformal_floor(levels, _UNFAMILIAR_SHARE)
+    logs = np.log(np.maximum(levels, 1e-6))
+    bound = _student_floor(logs, float(logs.std(ddof=1)), count - 1, _UNFAMILIAR_SHARE)
+    # Two or three samples mostly score each other, so their spread is too small.
+    return min(math.exp(bound), float(levels.min()) * (0.7 if count < 4 else 1))
+
+
+def _class_floors(
+    of_true_class: Floats, labels: Ints, is_fair: Bools, n_classes: int, share: float
+) -> tuple[float, ...]:
+    """For each class, the probability that at most ``share`` of its images give it less than."""
+    from scipy.special import expit, logit
+
+    if _rank(int(is_fair.sum()), share) < 1:
+        return (0.0,) * n_classes
+    shared = _conformal_floor(of_true_class[is_fair], share)
+    is_used = is_fair | ~np.isin(labels, labels[is_fair])
+    of_true_class, labels = of_true_class[is_used], labels[is_used]
+    members = group_members(labels)
+    log_odds = logit(of_true_class.clip(1e-12, 1 - 1e-12))
+    freedom = max(len(labels) - len(members), 1)
+    spread = math.sqrt(sum(len(own) * log_odds[own].var() for own in members) / freedom)
+    floors = {}
+    for own in members:
+        floor = _conformal_floor(of_true_class[own], share)
+        if _rank(len(own), share) < 1:
+            # No bound is sure to hold with so few, so take the lowest of three. The shared one
+            # alone would rule out a rare or hard class, whose images score lower than others do.
+            floor = min(
+                floor, shared, float(expit(_student_floor(log_odds[own], spread, freedom, share)))
+            )
+        floors[int(labels[own[0]])] = floor
+    lowest = min(floors.values())
+    return tuple(floors.get(label, lowest) for label in range(n_classes))
+
+
+def _student_floor(values: Floats, spread: float, freedom: int, share: float) -> float:
+    """The bound that a new value falls below ``share`` of the time, if the values are normal."""
+    from scipy.special import stdtrit
+
+    return float(values.mean() + stdtrit(freedom, share) * spread * math.sqrt(1 + 1 / len(values)))
+
+
+def _rank(count: int, share: float) -> float:
+    """Where, among ``count`` sorted values, a new one falls below with this probability."""
+    return round(share * (count + 1), 9)
+
+
+def _conformal_floor(values: Floats, share: float) -> float:
+    """A bound that a new value falls below at most ``share`` of the time.
+
+    With too few values to have one of that rank, it lies in proportion between 0 and the least.
+    """
+    rank = _rank(len(values), share)
+    if rank < 1:
+        return rank * float(values.min())
+    return float(np.sort(values)[min(math.floor(rank), len(values)) - 1])

@@ -13,6 +13,7 @@ from fewatoms._progress import track
 from fewatoms.encoders import Encoder
 from fewatoms.errors import InputError
 from fewatoms.model._calibration import Calibration
+from fewatoms.model._copies import Signatures
 from fewatoms.model._estimate import Estimate
 from fewatoms.model._evaluation import Evaluation, compare_labels
 from fewatoms.model._explainer import Explainer
@@ -189,16 +190,26 @@ class Model(PicklesFields):
         scored = predictor.score(dataset.samples, transductive, progress)
         dataset, scored = readable_part(dataset, scored, skip_unreadable, notify)
         truth = dataset.require_labels()
-        if (seen := self.record.roster.has_seen(scored, truth)).all():
+        seen = self.record.roster.has_seen(Signatures.of(scored, dataset), truth)
+        if seen.all():
             raise InputError(
                 f"All {len(seen)} samples in {dataset.source} were used for training, or are "
                 "copies, so they cannot test the model. Give others, or see the estimate that "
                 "'fewatoms info' shows."
             )
-        tested = dataset.take(~seen)
+        is_fair = ~seen
+        if dataset.is_picked is not None and (n_picked := (is_fair & dataset.is_picked).sum()):
+            is_fair &= ~dataset.is_picked
+            cause = f"A model picked {n_picked} of the images in {dataset.source} out of their pile"
+            if not is_fair.any():
+                raise InputError(f"{cause}, so they are no fair test. Place the rest of it too.")
+            notify(f"{cause}. They are no fair test, and are left out.")
+        tested = dataset.take(is_fair)
         return compare_labels(
             tested,
-            predictor.results(tested, scored._replace(samples=scored.samples[~seen]), transductive),
+            predictor.results(
+                tested, scored._replace(samples=scored.samples[is_fair]), transductive
+            ),
             self.classes,
             n_in_training=int(seen.sum()),
             method=self.method,
@@ -235,6 +246,12 @@ class Model(PicklesFields):
         from fewatoms.model._add import add
 
         return add(self, data, labels, **options)
+
+    def refusal_to_replace_by(self, new: "Model") -> str | None:
+        """Why ``new``, made from this model by ``add``, must not take the place of its file."""
+        from fewatoms.model._add import refusal_to_replace
+
+        return refusal_to_replace(self, new)
 
     def _predictor(self, device: str) -> Predictor:
         """Kept, since moving to a device takes longer than a call does."""

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from fewatoms._arrays import Floats
-from fewatoms.model._calibration import Calibration, familiarity
+from fewatoms.model._calibration import SURE, Calibration, familiarity
 from fewatoms.model._estimate import listed
-
-_SURE = 0.8
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Prediction:
     @property
     def is_unsure(self) -> bool:
         """Whether another class is plausible, or the confidence is under 80%."""
-        return len(self.plausible) > 1 or self.confidence < _SURE
+        return len(self.plausible) > 1 or self.confidence < SURE
 
     @property
     def doubts(self) -> list[str]:

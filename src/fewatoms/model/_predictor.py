@@ -68,8 +68,9 @@ class Predictor:
         assert scored
         refuse_bad_arrays(source, failures := scored.failures)
         model, names = self._model, source.names.tolist()
-        is_calibrated = model.is_calibrated(transductive)
-        calibration = model.calibration if is_calibrated else model.calibration.withdrawn()
+        calibration = model.calibration
+        if model.is_calibrated() and not model.is_calibrated(transductive):
+            calibration = calibration.withdrawn()
         found = predictions(names, scored.samples, model.classes, calibration)
         return [
             Prediction(names[row], error=failures[row]) if row in failures else result

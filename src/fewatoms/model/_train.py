@@ -13,7 +13,9 @@ from fewatoms.data import Dataset, read_labelled, reading_past, required_groups
 from fewatoms.errors import InputError
 from fewatoms.model._auto import candidates, hold_contest
 from fewatoms.model._calibration import DEFAULT_COVERAGE
-from fewatoms.model._fit import Entrant, Grouping, Notify, fit_model
+from fewatoms.model._copies import Signatures
+from fewatoms.model._fit import Entrant, Notify, fit_model
+from fewatoms.model._grouping import Grouping
 from fewatoms.model._methods import find_method
 from fewatoms.model._model import Model
 from fewatoms.model._photo_record import with_photos
@@ -93,10 +95,8 @@ def train(
     grouping = Grouping.of(roster, group_by, first.reader, first.loaded.samples)
     winner, contest = hold_contest(entrants, grouping, seed, notify)
     # Each method knows a sample by its own reading of it.
-    roster = replace(
-        roster, fingerprints=winner.loaded.fingerprints, sketches=winner.loaded.sketches
-    )
+    roster = replace(roster, signatures=Signatures.of(winner.loaded, dataset))
     model = fit_model(
-        winner, grouping._replace(roster=roster), float(coverage), image_shape, contest
+        winner, grouping._replace(roster=roster), float(coverage), image_shape, notify, contest
     )
     return with_photos(model, dataset, roster.fingerprints, embed_thumbnails)

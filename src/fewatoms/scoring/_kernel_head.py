@@ -87,6 +87,12 @@ class KernelHead(PicklesFields):
         weights = vote_weights(self.class_sizes)[self.sample_classes[rows]]
         return by_row * weights if self.rule == "vote" else by_row
 
+    def scores_without(self, groups: Ints) -> Floats:
+        """Each training sample's scores without its group, even if that is all of its class."""
+        of_atoms = groups.repeat(self.kernel.n_views)
+        scores = self.system.held_out(np.arange(len(of_atoms)), of_atoms, self.rule)
+        return mean_over_views(scores, self.kernel.n_views)
+
     def scores(self, vectors: Floats) -> Floats:
         atoms = self.atoms if self.basis is None else self.basis
         system = None if self.rule == "vote" else self.system

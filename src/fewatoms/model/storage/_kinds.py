@@ -17,6 +17,7 @@ from fewatoms.encoders import (
 )
 from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
 from fewatoms.model._calibration import Calibration
+from fewatoms.model._copies import Signatures
 from fewatoms.model._estimate import Estimate
 from fewatoms.model._model import Model
 from fewatoms.model._reader import PhotoReader, PlainReader
@@ -28,6 +29,7 @@ KINDS: dict[str, type] = {
     "Calibration": Calibration,
     "TrainingRecord": TrainingRecord,
     "Roster": Roster,
+    "Signatures": Signatures,
     "Estimate": Estimate,
     "Thumbnails": Thumbnails,
     "TransductionKit": TransductionKit,
