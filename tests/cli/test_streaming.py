@@ -1,6 +1,8 @@
+import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fewatoms
@@ -55,9 +57,10 @@ def test_resuming_from_any_byte_loses_and_doubles_nothing(run, trained, name):
 
 
 def test_an_interrupted_run_leaves_the_old_output_and_its_own_rows(run, trained, interrupt):
-    Path("out.csv").write_text("old")
+    run("predict m photos/down -o out.csv")
+    old = Path("out.csv").read_text()
     interrupt("predict m photos -o out.csv")
-    assert Path("out.csv").read_text() == "old"
+    assert Path("out.csv").read_text() == old
     assert len(Path("out.csv.partial").read_text().splitlines()) == 11
     assert "after the 10" in run("predict m photos -o out.csv --resume").err
     assert Path("out.csv").read_text() == run("predict m photos --format csv").out
@@ -71,6 +74,7 @@ def test_an_interrupted_run_leaves_the_old_output_and_its_own_rows(run, trained,
         ("m photos/down", "where the inputs now have"),
         ("m photos/across", "more rows"),
         ("m photos --format jsonl", "is not jsonl"),
+        ("m photos --image-shape 20x24", "--image-shape"),
     ],
 )
 def test_resuming_another_run_is_refused(run, trained, interrupt, line, message):
@@ -85,3 +89,27 @@ def test_a_run_that_classifies_nothing_costs_no_earlier_rows(run, trained, inter
     interrupt("predict m photos -o out.csv")
     assert run("predict m mistyped -o out.csv").code == 1
     assert "after the 10" in run("predict m photos -o out.csv --resume").err
+
+
+def test_resuming_refuses_a_changed_file_only_if_its_row_is_written(run, trained, interrupt):
+    first, *_, last = sorted(Path("photos").glob("*/*"))
+    interrupt("predict m photos -o out.csv")
+    last.write_bytes(first.read_bytes())
+    assert run("predict m photos -o out.csv --resume").code == 0
+    interrupt("predict m photos -o out.csv")
+    status = first.stat()
+    first.write_bytes(first.read_bytes()[::-1])
+    os.utime(first, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert f"{first} has changed" in run("predict m photos -o out.csv --resume").err
+    Path(".out.csv.partial-model").unlink()
+    assert f"{first} is newer" in run("predict m photos -o out.csv --resume").err
+
+
+def test_resuming_twice_refuses_a_changed_array(run, trained, interrupt, stripes):
+    images, _ = stripes([15, 15], (20, 24, 3))
+    np.savez("q.npz", images=images)
+    interrupt("predict m q.npz -o out.csv")
+    interrupt("predict m q.npz -o out.csv --resume")
+    assert len(Path("out.csv.partial").read_text().splitlines()) == 21
+    np.savez("q.npz", images=images[::-1])
+    assert "q.npz[0] has changed" in run("predict m q.npz -o out.csv --resume").err

@@ -1,50 +1,68 @@
-"""Refusing, before any long work, an output that is unwritable or would replace the wrong file."""
+"""Claiming an output before any long work, so that writing it loses nothing."""
 
-import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 import typer
 
-from fewatoms._atomic import check_writable
+from fewatoms._atomic import locked
+from fewatoms.cli._output import notice
+from fewatoms.cli._output_kinds import KINDS, OTHER_SUFFIXES, Kind
 from fewatoms.errors import InputError
 
-_SMALLEST_PNG = 67
-Kind = Literal["model", "table", "page", "export", "picture"]
-_KINDS = {
-    ".fewatoms": "model",
-    ".csv": "table",
-    ".tsv": "table",
-    ".html": "page",
-    ".onnx": "export",
-}
 
+@contextmanager
+def claimed_output(
+    path: Path | None, inputs: Iterable[Path | None], kind: Kind, *, wait: bool = False
+) -> Iterator[None]:
+    """Refuses an output that cannot be written or would replace the wrong file, and locks it.
 
-def check_output(path: Path, inputs: Iterable[Path | None], kind: Kind) -> None:
-    if kind == "picture" and path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise typer.BadParameter(f"Name a .png, .svg or .pdf file for the picture, not {path}.")
-    check_writable(path)
-    if not path.exists():
+    A run that builds on what the file holds can ``wait`` for another that is writing it. Any
+    other would replace that one's result, so it is refused.
+    """
+
+    def before_waiting() -> None:
+        if not wait:
+            raise InputError(
+                f"Another run is writing {path}. Wait until it ends, or choose another output."
+            )
+        notice(f"Waiting for another run that is writing {path}.")
+
+    if path is None:
+        yield
         return
-    if any(other and other.exists() and other.samefile(path) for other in inputs):
+    if kind == "picture" and path.suffix.lower() not in KINDS[kind].suffixes:
+        raise typer.BadParameter(f"Name a .png, .svg or .pdf file for the picture, not {path}.")
+    with locked(path, before_waiting):
+        if path.exists():
+            _check_replaceable(path, inputs, kind)
+        _check_suffix(path, kind)
+        yield
+
+
+def is_same_file(first: Path, second: Path | None) -> bool:
+    return second is not None and first.exists() and second.exists() and first.samefile(second)
+
+
+def _check_replaceable(path: Path, inputs: Iterable[Path | None], kind: Kind) -> None:
+    """As after "-o *.jpg", or with two arguments swapped."""
+    if any(is_same_file(path, other) for other in inputs):
         raise InputError(f"{path} is also an input, and would be lost. Choose another output.")
-    if (found := _kind_of(path)) not in (kind, None):
-        what = "data" if found == "data" else f"{found}, not this command's {kind}"
+    if path.stat().st_size and not KINDS[kind].recognises(path):
         raise InputError(
-            f"{path} looks like your {what}, and would be lost. Choose another output."
+            f"{path} looks like your data or your own work, not this command's {kind}, and would "
+            "be lost. Choose another output, or delete it first."
         )
 
 
-def _kind_of(path: Path) -> str | None:
-    """As after "-o *.jpg", or with two arguments swapped."""
+def _check_suffix(path: Path, kind: Kind) -> None:
     from fewatoms.data import ARRAY_SUFFIXES, IMAGE_SUFFIXES
 
-    suffix = path.suffix.lower()
-    if suffix == ".png":
-        with path.open("rb") as file:
-            if b"Software\0fewatoms" in file.read(200) or file.tell() < _SMALLEST_PNG:
-                return "picture"
-    if suffix in (*IMAGE_SUFFIXES, *ARRAY_SUFFIXES):
-        return "data"
-    return "model" if zipfile.is_zipfile(path) else _KINDS.get(suffix)
+    named = {*ARRAY_SUFFIXES, *IMAGE_SUFFIXES, *OTHER_SUFFIXES}
+    named |= {suffix for other in KINDS.values() for suffix in other.suffixes}
+    own = KINDS[kind].suffixes
+    if path.suffix.lower() in named - set(own):
+        raise InputError(
+            f"{path} is the name of another kind of file. End the name of the {kind} in {own[0]}."
+        )

@@ -1,37 +1,52 @@
 """``FILE.partial``: predictions as they come, which become ``FILE`` once they are all there."""
 
 import csv
+import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
+from fewatoms._atomic import atomic_write
 from fewatoms.cli._prediction_formats import CSV_COLUMNS, OutputFormat
 from fewatoms.cli._tables import csv_cell
 from fewatoms.errors import InputError
 
+if TYPE_CHECKING:
+    from fewatoms.model import Prediction
+
+_CHECKSUM_BYTES = 8
+
 
 class PartialFile:
-    """``model`` is any bytes that tell one model from another."""
+    """``model`` and ``options`` are any texts that differ where the results would.
 
-    def __init__(self, output: Path, form: OutputFormat, model: bytes, resume: bool) -> None:
+    The rows do not say what they were made from, so a hidden note beside them does. It holds a
+    checksum of the model, one of the options, and one for each row, of its file's size and times.
+    """
+
+    def __init__(
+        self, output: Path, form: OutputFormat, model: str, options: str, resume: bool
+    ) -> None:
         output = Path(os.path.realpath(output)) if output.is_symlink() else output
         self._output, self._form = output, form
         self.path = output.with_name(f"{output.name}.partial")
         self.n_done = self.n_failed = self._kept_bytes = 0
-        # The rows do not say which model made them, so a note beside them does.
-        self._note, self._model = output.with_name(f".{output.name}.partial-model"), model
-        if (
-            resume
-            and self.path.exists()
-            and self._note.exists()
-            and self._note.read_bytes() != model
-        ):
-            raise self._refusal("another model wrote it")
-        self._rows = self._read_rows() if resume and self.path.exists() else iter(())
+        is_resumed = resume and self.path.exists()
+        self._rows = self._read_rows() if is_resumed else iter(())
+        self._note = output.with_name(f".{output.name}.partial-model")
+        self._old_note = self._note.read_bytes() if is_resumed and self._note.exists() else None
+        self._kept_note = bytearray()
+        self._status_of = lru_cache(1)(_status)  # An array file is read once for all its rows.
+        self._require_same(model, "another model wrote it")
+        self._require_same(
+            options, "--split, --image-shape, --device or --transductive has changed"
+        )
 
     @property
     def has_header(self) -> bool:
@@ -43,6 +58,10 @@ class PartialFile:
             return False
         if row["input"] != (name if self._form is OutputFormat.JSONL else csv_cell(name)):
             raise self._refusal(f"it has {row['input']} where the inputs now have {name}")
+        status = self._status_of(_file_of(name))
+        self._require_same(status, f"{name} has changed since")
+        if self._old_note is None and max(status[1:], default=0) > self.path.stat().st_mtime_ns:
+            raise self._refusal(f"{name} is newer than it")
         self.n_done += 1
         self.n_failed += bool(row.get("error"))
         return True
@@ -61,7 +80,8 @@ class PartialFile:
                 if self._output.exists():
                     shutil.copymode(self._output, self.path)
                 file.truncate(self._kept_bytes)
-                self._note.write_bytes(self._model)
+                with atomic_write(self._note) as note:
+                    note.write(self._kept_note)
                 yield file
                 os.fsync(file.fileno())
         except OSError as error:
@@ -69,9 +89,22 @@ class PartialFile:
                 f"Cannot write {self.path}: {error.strerror}. Mend that, and add --resume."
             ) from error
 
+    def stamped(self, batch: list["Prediction"]) -> list["Prediction"]:
+        """The batch, once the note has it. Call it before its rows are appended."""
+        with self._note.open("ab") as note:
+            note.writelines(_checksum(self._status_of(_file_of(each.input))) for each in batch)
+        return batch
+
     def finish(self) -> None:
         self.path.replace(self._output)
         self._note.unlink(missing_ok=True)
+
+    def _require_same(self, value: object, cause: str) -> None:
+        """Compares it with the next value in the note."""
+        checksum, start = _checksum(value), len(self._kept_note)
+        if self._old_note is not None and not self._old_note.startswith(checksum, start):
+            raise self._refusal(cause)
+        self._kept_note += checksum
 
     def _read_rows(self) -> Iterator[dict[str, Any]]:
         with self.path.open("rb") as file:
@@ -92,6 +125,24 @@ class PartialFile:
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(
-            f"Cannot resume from {self.path}: {cause}. Give the same model, inputs and format, or "
+            f"Cannot resume from {self.path}: {cause}. Give the same model, inputs and options, or "
             "leave out --resume to start again."
         )
+
+
+def _file_of(name: str) -> str:
+    """``file.npz[3]`` is in ``file.npz``."""
+    return re.sub(r"(\.\w+)\[\d+\]\Z", r"\1", name) if name.endswith("]") else name
+
+
+def _status(name: str) -> tuple[int, ...]:
+    """What changes with a file's content, and costs no reading. It is empty for a missing file."""
+    try:
+        status = os.stat(name.encode(errors="surrogateescape"))  # noqa: PTH116 - names are UTF-8
+    except (OSError, ValueError):
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _checksum(value: object) -> bytes:
+    return hashlib.blake2b(repr(value).encode(), digest_size=_CHECKSUM_BYTES).digest()

@@ -1,9 +1,13 @@
 """Predictions as a table, CSV or JSON lines."""
 
+import csv
 import json
 import os
+import re
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 import typer
@@ -30,6 +34,7 @@ CSV_COLUMNS: tuple[str, ...] = (
     "unfamiliar",
     "error",
 )
+_TABLE_COLUMNS = ("input", "label", "confidence", "notes")
 
 
 class PredictionWriter:
@@ -51,7 +56,7 @@ class PredictionWriter:
         self._stream.flush()
 
     def _as_table(self, results: Sequence["Prediction"]) -> str:
-        rows = [("input", "label", "confidence", "notes"), *map(_table_row, results)]
+        rows = [_TABLE_COLUMNS, *map(_table_row, results)]
         is_coloured = self._stream.isatty() and not os.getenv("NO_COLOR")
         lines = zip(table(rows, self._widths), [None, *map(_colour, results)], strict=True)
         return "".join(
@@ -61,6 +66,8 @@ class PredictionWriter:
 
 
 def _table_row(result: "Prediction") -> tuple[str, ...]:
+    from fewatoms.model import percent
+
     if result.label is None:
         return result.input, "-", "-", f"error: {result.error}"
     notes = ["UNFAMILIAR"] * result.unfamiliar
@@ -70,7 +77,7 @@ def _table_row(result: "Prediction") -> tuple[str, ...]:
     elif result.is_unsure:
         notes.append("unsure")
     label = f"{result.label} ?" if notes else result.label
-    return result.input, label, f"{result.confidence:.0%}", "; ".join(notes)
+    return result.input, label, percent(result.confidence), "; ".join(notes)
 
 
 def _colour(result: "Prediction") -> str | None:
@@ -85,9 +92,44 @@ def _csv_row(result: "Prediction") -> tuple[str, ...]:
     return (
         result.input,
         result.label,
-        f"{result.confidence:.4f}",
+        f"{min(result.confidence, 0.9999):.4f}",  # No model can promise 1.0000.
         "|".join(result.plausible),
         f"{result.familiarity:.4f}",
         str(result.unfamiliar).lower(),
         "",
     )
+
+
+def holds_untouched_predictions(path: Path) -> bool:
+    """Whether ``PredictionWriter`` wrote this, and nobody has corrected or annotated it since.
+
+    The label always leads the plausible classes, so a corrected one shows. An aligned table has
+    nothing that would show it.
+    """
+    try:
+        with path.open(encoding="utf-8") as file:
+            first = file.readline(2**24)
+            if first == as_csv([CSV_COLUMNS]):
+                return all(map(_is_untouched_csv, csv.reader(file)))
+            if tuple(first.split()) == _TABLE_COLUMNS:
+                return True
+            return all(map(_is_untouched_json, chain([first], file)))
+    except (ValueError, LookupError, TypeError, csv.Error):
+        return False
+
+
+def _is_untouched_csv(row: list[str]) -> bool:
+    _, label, confidence, plausible, _, unfamiliar, error = (cell.lstrip("'") for cell in row)
+    if error:
+        return not (label or confidence)
+    is_number = re.fullmatch(r"[01]\.\d{4}", confidence) is not None
+    return is_number and f"{plausible}|".startswith(f"{label}|") and unfamiliar in ("true", "false")
+
+
+def _is_untouched_json(line: str) -> bool:
+    from fewatoms.model import Prediction
+
+    result = Prediction(**(row := json.loads(line)))
+    if result.error is not None:
+        return len(row) == 2
+    return "familiarity" in row and result.label == result.plausible[0]

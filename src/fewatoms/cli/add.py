@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from fewatoms.cli import _options as options
-from fewatoms.cli._guard import check_output
+from fewatoms.cli._guard import claimed_output, is_same_file
 from fewatoms.cli._output import notice
 from fewatoms.cli.train import save_and_report
 from fewatoms.errors import InputError
@@ -17,7 +17,7 @@ def add(
     output: options.ModelOutput,
     sync: Annotated[
         bool,
-        typer.Option("--sync", help="DATA is the whole training set: also relabel and remove."),
+        typer.Option("--sync", help="DATA is the whole training set: also remove what it lacks."),
     ] = False,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
@@ -31,22 +31,23 @@ def add(
     """
     from fewatoms.model import load
 
-    check_output(output, [data], "model")
-    old = load(model_path)
-    model = old.add(
-        data,
-        sync=sync,
-        split=split,
-        image_shape=options.parse_image_shape(image_shape),
-        skip_unreadable=skip_unreadable,
-        device=device,
-        progress=True,
-        notify=notice,
-    )
-    before, after = (set(each.record.roster.fingerprints.tolist()) for each in (old, model))
-    if 2 * len(before - after) > len(before) and output.exists() and output.samefile(model_path):
-        raise InputError(
-            f"--sync would remove {len(before - after)} of the {len(before)} images from {output}, "
-            "which was left as it is. If you mean that, write to another file."
+    is_in_place = is_same_file(output, model_path)
+    with claimed_output(output, [data], "model", wait=is_in_place):
+        old = load(model_path)
+        model = old.add(
+            data,
+            sync=sync,
+            split=split,
+            image_shape=options.parse_image_shape(image_shape),
+            skip_unreadable=skip_unreadable,
+            device=device,
+            progress=True,
+            notify=notice,
         )
-    save_and_report(model, output)
+        before, after = (set(each.record.roster.fingerprints.tolist()) for each in (old, model))
+        if 2 * len(before - after) > len(before) and is_in_place:
+            raise InputError(
+                f"--sync would remove {len(before - after)} of the {len(before)} images from "
+                f"{output}, which was left as it is. If you mean that, write to another file."
+            )
+        save_and_report(model, output)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from fewatoms._atomic import write_text
 from fewatoms.cli import _options as options
-from fewatoms.cli._guard import check_output
+from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice, print_table
 
 if TYPE_CHECKING:
@@ -28,26 +28,27 @@ def audit(
     """Find copies, and labels that are probably wrong. It changes nothing."""
     from fewatoms.model import audit as audit_data
 
-    if report:
-        check_output(report, [data], "page")
-    result = audit_data(
-        data,
-        encoder=encoder,
-        group_by=group_by,
-        image_shape=options.parse_image_shape(image_shape),
-        device=device,
-        progress=True,
-        notify=notice,
-    )
-    print(json.dumps(result.to_dict())) if as_json else _print(result)
-    if report:
-        from fewatoms.reports import audit_report
+    with claimed_output(report, [data], "page"):
+        result = audit_data(
+            data,
+            encoder=encoder,
+            group_by=group_by,
+            image_shape=options.parse_image_shape(image_shape),
+            device=device,
+            progress=True,
+            notify=notice,
+        )
+        print(json.dumps(result.to_dict())) if as_json else _print(result)
+        if report:
+            from fewatoms.reports import audit_report
 
-        write_text(report, audit_report(result))
-        notice(f"Wrote {report}.")
+            write_text(report, audit_report(result))
+            notice(f"Wrote {report}.")
 
 
 def _print(result: "Audit") -> None:
+    from fewatoms.model import percent
+
     sections: dict[str, Sequence[Sequence[str]]] = {
         "Unreadable files": list(result.unreadable.items()),
         **{
@@ -56,8 +57,8 @@ def _print(result: "Audit") -> None:
         },
         "Suspect labels, worst first": [
             (
-                f"{each.label} ({each.label_probability:.0%})",
-                f"looks like {each.suggested} ({each.suggested_probability:.0%})",
+                f"{each.label} ({percent(each.label_probability)})",
+                f"looks like {each.suggested} ({percent(each.suggested_probability)})",
                 each.input,
             )
             for each in result.suspect_labels

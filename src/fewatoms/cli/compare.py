@@ -1,6 +1,7 @@
 """fewatoms compare"""
 
 import json
+from contextlib import ExitStack
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -11,8 +12,9 @@ import typer
 from fewatoms._atomic import write_text
 from fewatoms.cli import _options as options
 from fewatoms.cli import _tables as tables
-from fewatoms.cli._guard import Kind, check_output
+from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice
+from fewatoms.cli._output_kinds import Kind
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -92,53 +94,59 @@ def compare(
     if not all(count.isdecimal() for count in options.parse_list(shots)):
         raise typer.BadParameter(f"{shots!r} is not a list such as 5,10.", param_hint="--shots")
     kinds: list[tuple[Path | None, Kind]] = [
-        (path, "table") for path in (save_splits, save_predictions, output)
+        (output, "comparison"),
+        (save_splits, "splits"),
+        (save_predictions, "compared predictions"),
+        (report, "page"),
+        (plot, "picture"),
     ]
-    kinds += [(report, "page"), (plot, "picture")]
-    outputs = [(path, kind) for path, kind in kinds if path]
-    for path, kind in outputs:
-        check_output(path, [data, test, splits], kind)
-    if len({path.resolve() for path, _ in outputs}) < len(outputs):
+    outputs = [path.resolve() for path, _ in kinds if path]
+    if len(set(outputs)) < len(outputs):
         raise typer.BadParameter("Two of the outputs are the same file.")
-    comparison = experiments.compare(
-        data,
-        test=test,
-        methods=options.parse_list(methods),
-        yardsticks=not no_yardsticks,
-        params=options.parse_settings(settings),
-        encoder=encoder,
-        shots=list(map(int, options.parse_list(shots))),
-        repeats=repeats,
-        train_share=train_share,
-        transductive=transductive,
-        protocol=protocol,
-        splits=splits,
-        seed=seed,
-        group_by=group_by,
-        image_size=options.parse_image_size(image_size),
-        image_shape=options.parse_image_shape(image_shape),
-        grey=grey,
-        resume=not fresh,
-        skip_unreadable=skip_unreadable,
-        device=device,
-        scheduler=scheduler,
-        notify=notice,
-    )
-    rows, asked = comparison.rows(), "json" if as_json else form
-    print(_render(rows, asked or "table"), end="")
-    notice(_NOISE)
-    if output:
-        write_text(output, _render(rows, _BY_SUFFIX.get(output.suffix.lower()) or asked or "table"))
-    if save_splits:
-        write_text(save_splits, experiments.splits_as_json(comparison.splits, comparison.names))
-    if save_predictions:
-        write_text(save_predictions, tables.as_csv(comparison.predictions()))
-    if report:
-        write_text(report, reports.comparison_report(_table(rows), _plot(rows), _NOISE))
-    if plot:
-        reports.save_plot(_plot(rows), plot)
-    elif shots:
-        notice("--plot FILE.png draws accuracy against training size.")
+    with ExitStack() as claims:
+        for path, kind in kinds:
+            claims.enter_context(claimed_output(path, [data, test, splits], kind))
+        comparison = experiments.compare(
+            data,
+            test=test,
+            methods=options.parse_list(methods),
+            yardsticks=not no_yardsticks,
+            params=options.parse_settings(settings),
+            encoder=encoder,
+            shots=list(map(int, options.parse_list(shots))),
+            repeats=repeats,
+            train_share=train_share,
+            transductive=transductive,
+            protocol=protocol,
+            splits=splits,
+            seed=seed,
+            group_by=group_by,
+            image_size=options.parse_image_size(image_size),
+            image_shape=options.parse_image_shape(image_shape),
+            grey=grey,
+            resume=not fresh,
+            skip_unreadable=skip_unreadable,
+            device=device,
+            scheduler=scheduler,
+            notify=notice,
+        )
+        rows, asked = comparison.rows(), "json" if as_json else form
+        print(_render(rows, asked or "table"), end="")
+        notice(_NOISE)
+        if output:
+            write_text(
+                output, _render(rows, _BY_SUFFIX.get(output.suffix.lower()) or asked or "table")
+            )
+        if save_splits:
+            write_text(save_splits, experiments.splits_as_json(comparison.splits, comparison.names))
+        if save_predictions:
+            write_text(save_predictions, tables.as_csv(comparison.predictions()))
+        if report:
+            write_text(report, reports.comparison_report(_table(rows), _plot(rows), _NOISE))
+        if plot:
+            reports.save_plot(_plot(rows), plot)
+        elif shots:
+            notice("--plot FILE.png draws accuracy against training size.")
     if any(row.error for row in rows):
         raise typer.Exit(1)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fewatoms._atomic import write_text
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
-from fewatoms.cli._guard import check_output
+from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice, print_table
 
 if TYPE_CHECKING:
@@ -29,20 +29,34 @@ def evaluate(
     """Measure a saved model's accuracy on labelled images."""
     from fewatoms.model import Explainer, load
 
-    if report:
-        check_output(report, [model_path, data], "page")
-    model = load(model_path)
-    explainer = Explainer(model, photos) if report else None
-    result = model.evaluate(
-        data,
-        transductive=transductive,
-        split=split,
-        image_shape=options.parse_image_shape(image_shape),
-        skip_unreadable=skip_unreadable,
-        device=device,
-        progress=True,
-        notify=notice,
-    )
+    with claimed_output(report, [model_path, data], "page"):
+        model = load(model_path)
+        explainer = Explainer(model, photos) if report else None
+        result = model.evaluate(
+            data,
+            transductive=transductive,
+            split=split,
+            image_shape=options.parse_image_shape(image_shape),
+            skip_unreadable=skip_unreadable,
+            device=device,
+            progress=True,
+            notify=notice,
+        )
+        _note_differences(result)
+        if report:
+            from fewatoms.reports import evaluation_report
+
+            write_text(report, evaluation_report(model, result, explainer))
+            notice(f"Wrote {report}.")
+    if as_json:
+        print(json.dumps(result.to_dict()))
+        return
+    rows = [(label, each.n, f"{each.accuracy:.1%}") for label, each in result.per_class.items()]
+    print_table([("class", "n", "accuracy"), *rows])
+    print(f"\n{headline(model, result)}")
+
+
+def _note_differences(result: "Evaluation") -> None:
     if result.n_in_training:
         notice(
             f"Left out {result.n_in_training} that were used for training or are copies of those."
@@ -51,17 +65,6 @@ def evaluate(
         notice(f"Not in the model, and counted as wrong: {', '.join(result.new_classes)}.")
     if result.missing_classes:
         notice(f"In the model, but not in this data: {', '.join(result.missing_classes)}.")
-    if report:
-        from fewatoms.reports import evaluation_report
-
-        write_text(report, evaluation_report(model, result, explainer))
-        notice(f"Wrote {report}.")
-    if as_json:
-        print(json.dumps(result.to_dict()))
-        return
-    rows = [(label, each.n, f"{each.accuracy:.1%}") for label, each in result.per_class.items()]
-    print_table([("class", "n", "accuracy"), *rows])
-    print(f"\n{headline(model, result)}")
 
 
 def headline(model: "Model", result: "Evaluation") -> str:

@@ -7,7 +7,7 @@ import typer
 
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
-from fewatoms.cli._guard import check_output
+from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice, print_table
 
 if TYPE_CHECKING:
@@ -31,14 +31,13 @@ def explain(
     """Show the training images and the numbers behind one prediction."""
     from fewatoms.model import load
 
-    if output:
-        check_output(output, [model_path, Path(image)], "picture")
-    explanation = load(model_path).explain(image, photos=photos)
-    _print(explanation)
-    if output:
-        from fewatoms.reports import draw_explanation, save_plot
+    with claimed_output(output, [model_path, Path(image)], "picture"):
+        explanation = load(model_path).explain(image, photos=photos)
+        _print(explanation)
+        if output:
+            from fewatoms.reports import draw_explanation, save_plot
 
-        save_plot(draw_explanation(explanation), output)
+            save_plot(draw_explanation(explanation), output)
     notice(f"Wrote {output}." if output else "-o why.png draws this, with the images.")
 
 

@@ -8,7 +8,7 @@ import typer
 
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
-from fewatoms.cli._guard import check_output
+from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice
 from fewatoms.cli.train import warn_of_sharing
 
@@ -36,9 +36,9 @@ def export(
     """
     from fewatoms.model import PhotoReader, load
 
-    check_output(output, [model_path], "export")
-    model = load(model_path)
-    takes = model.export(output, precision=precision, notify=notice)
+    with claimed_output(output, [model_path], "export"):
+        model = load(model_path)
+        takes = model.export(output, precision=precision, notify=notice)
     if isinstance(model.reader, PhotoReader):
         notice(
             f"The encoder's licence, which the file names, is {model.reader.pretrained.licence}."

@@ -12,7 +12,7 @@ import typer
 
 from fewatoms._progress import track
 from fewatoms.cli import _options as options
-from fewatoms.cli._guard import check_output
+from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice
 from fewatoms.cli._partial import PartialFile
 from fewatoms.cli._prediction_formats import OutputFormat, PredictionWriter
@@ -56,36 +56,46 @@ def predict(
     from fewatoms.model import load
 
     is_streamed = not (transductive or sort_into)
+    if output and not form and output.suffix.lower() in (".json", ".tsv"):
+        raise typer.BadParameter(
+            f"Name a .csv, .jsonl or .txt file, not {output}, or give --format."
+        )
     form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", OutputFormat.TABLE)
     if resume and not (output and is_streamed and form is not OutputFormat.TABLE):
         raise typer.BadParameter(
             "It needs -o with csv or jsonl, and neither --transductive nor --sort-into.",
             param_hint="--resume",
         )
-    if output:
-        check_output(output, [model_path, *map(Path, inputs)], "table")
-    model = load(model_path)
-    partial = PartialFile(output, form, _identity(model_path), resume) if output else None
-    shared: dict[str, Any] = {"split": split, "device": device, "scheduler": scheduler}
+    shared: dict[str, Any] = {"split": split, "device": device}
     shared["image_shape"] = options.parse_image_shape(image_shape)
-    if is_streamed:
-        batches = model.predict_batches(
-            inputs, is_done=partial.is_done if partial else lambda _: False, **shared
-        )
-    else:
-        whole = model.predict(
-            inputs,
-            transductive=transductive,
-            sort_into=sort_into,
-            progress=True,
-            notify=notice,
-            **shared,
-        )
-        batches = iter([whole])
-    if partial:
-        n_inputs, n_failed = _write_to_file(batches, form, partial)
-    else:
-        n_inputs, n_failed = _write(batches, PredictionWriter(form, sys.stdout))
+    with claimed_output(output, [model_path, *map(Path, inputs)], "predictions"):
+        model = load(model_path)
+        partial = None
+        if output:
+            settings = repr((shared, transductive))
+            partial = PartialFile(output, form, _identity(model_path), settings, resume)
+        if is_streamed:
+            batches = model.predict_batches(
+                inputs,
+                is_done=partial.is_done if partial else lambda _: False,
+                scheduler=scheduler,
+                **shared,
+            )
+        else:
+            whole = model.predict(
+                inputs,
+                transductive=transductive,
+                sort_into=sort_into,
+                scheduler=scheduler,
+                progress=True,
+                notify=notice,
+                **shared,
+            )
+            batches = iter([whole])
+        if partial:
+            n_inputs, n_failed = _write_to_file(batches, form, partial)
+        else:
+            n_inputs, n_failed = _write(batches, PredictionWriter(form, sys.stdout))
     notice(f"Classified {n_inputs - n_failed} of {n_inputs} with {model.title(transductive)}.")
     if not model.is_calibrated(transductive):
         notice("These confidences are not calibrated, and no class is ruled out.")
@@ -95,10 +105,10 @@ def predict(
         raise typer.Exit(1)
 
 
-def _identity(model_path: Path) -> bytes:
+def _identity(model_path: Path) -> str:
     """Its members' checksums, which cost no second reading."""
     with zipfile.ZipFile(model_path) as archive:
-        return repr([member.CRC for member in archive.infolist()]).encode()
+        return repr([member.CRC for member in archive.infolist()])
 
 
 def _write_to_file(batches: Batches, form: OutputFormat, partial: PartialFile) -> tuple[int, int]:
@@ -113,7 +123,7 @@ def _write_to_file(batches: Batches, form: OutputFormat, partial: PartialFile) -
     if partial.n_done:
         notice(f"Going on after the {partial.n_done} in {partial.path}.")
     with partial.appending() as file:
-        shown = track(chain(first, batches), None, "Classifying", None)
+        shown = track(map(partial.stamped, chain(first, batches)), None, "Classifying", None)
         n_inputs, n_failed = _write(shown, PredictionWriter(form, file, partial.has_header))
     partial.finish()
     return n_inputs + partial.n_done, n_failed + partial.n_failed

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from fewatoms._atomic import check_writable, write_text
+from fewatoms._atomic import write_text
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
+from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice
 from fewatoms.cli._tables import as_markdown, as_text
 
@@ -57,31 +58,36 @@ def reproduce(
     from fewatoms import experiments, reports
 
     output.mkdir(parents=True, exist_ok=True)
-    check_writable(output / f"{paper}.md")
-    for result in experiments.reproduce(
-        paper.value,
-        data,
-        parts=options.parse_list(only),
-        params=options.parse_settings(settings),
-        repeats=repeats,
-        train_share=train_share,
-        display_step=display_step,
-        fine_tuned=options.parse_list(fine_tune),
-        encoder=encoder,
-        image_size=options.parse_image_size(image_size),
-        seed=seed,
-        resume=not fresh,
-        device=device,
-        notify=notice,
-    ):
-        if isinstance(result, experiments.Picture):
-            reports.save_plot(result.axes, output / f"{result.name}.png")
-        else:
-            title, notes = (
-                plain(result.title),
-                "".join(f"- {plain(note)}\n" for note in result.notes),
-            )
-            print(f"{title}\n{as_text(result.cells)}{notes}", flush=True)
-            name = "-".join(re.findall(r"\w+", title.partition(" (runs")[0].lower()))
-            write_text(output / f"{name}.md", f"## {title}\n\n{as_markdown(result.cells)}\n{notes}")
+    # This file is never written. Its lock stands for the tables, whose names come as they do.
+    with claimed_output(output / f".{paper}.md", [], "paper's table"):
+        for result in experiments.reproduce(
+            paper.value,
+            data,
+            parts=options.parse_list(only),
+            params=options.parse_settings(settings),
+            repeats=repeats,
+            train_share=train_share,
+            display_step=display_step,
+            fine_tuned=options.parse_list(fine_tune),
+            encoder=encoder,
+            image_size=options.parse_image_size(image_size),
+            seed=seed,
+            resume=not fresh,
+            device=device,
+            notify=notice,
+        ):
+            if isinstance(result, experiments.Picture):
+                path = output / f"{result.name}.png"
+                with claimed_output(path, data, "picture"):
+                    reports.save_plot(result.axes, path)
+            else:
+                title, notes = (
+                    plain(result.title),
+                    "".join(f"- {plain(note)}\n" for note in result.notes),
+                )
+                print(f"{title}\n{as_text(result.cells)}{notes}", flush=True)
+                name = "-".join(re.findall(r"\w+", title.partition(" (runs")[0].lower()))
+                path = output / f"{name}.md"
+                with claimed_output(path, data, "paper's table"):
+                    write_text(path, f"## {title}\n\n{as_markdown(result.cells)}\n{notes}")
     notice(f"The tables and pictures are in {output}.")

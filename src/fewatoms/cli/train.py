@@ -7,7 +7,7 @@ import typer
 
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
-from fewatoms.cli._guard import check_output
+from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice
 
 if TYPE_CHECKING:
@@ -66,32 +66,32 @@ def train(
     """Learn from labelled images, and save the model."""
     from fewatoms.model import train as train_model
 
-    check_output(output, [data], "model")
-    model = train_model(
-        data,
-        method=method,
-        encoder=encoder,
-        params=options.parse_settings(settings),
-        seed=seed,
-        group_by=group_by,
-        coverage=coverage,
-        split=split,
-        vectors=vectors,
-        image_shape=options.parse_image_shape(image_shape),
-        image_size=options.parse_image_size(image_size),
-        views=views,
-        mirror=not no_mirror,
-        contrast=contrast,
-        grey=grey,
-        exportable=exportable,
-        embed_thumbnails=embed_thumbnails,
-        skip_unreadable=skip_unreadable,
-        device=device,
-        scheduler=scheduler,
-        progress=True,
-        notify=notice,
-    )
-    save_and_report(model, output)
+    with claimed_output(output, [data], "model"):
+        model = train_model(
+            data,
+            method=method,
+            encoder=encoder,
+            params=options.parse_settings(settings),
+            seed=seed,
+            group_by=group_by,
+            coverage=coverage,
+            split=split,
+            vectors=vectors,
+            image_shape=options.parse_image_shape(image_shape),
+            image_size=options.parse_image_size(image_size),
+            views=views,
+            mirror=not no_mirror,
+            contrast=contrast,
+            grey=grey,
+            exportable=exportable,
+            embed_thumbnails=embed_thumbnails,
+            skip_unreadable=skip_unreadable,
+            device=device,
+            scheduler=scheduler,
+            progress=True,
+            notify=notice,
+        )
+        save_and_report(model, output)
 
 
 def save_and_report(model: "Model", output: Path) -> None:
