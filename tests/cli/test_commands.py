@@ -174,7 +174,7 @@ def test_sync_does_not_empty_a_model_in_place(run, trained, tmp_path):
     for folder in (tmp_path / "photos").iterdir():
         for path in sorted(folder.iterdir())[2:]:
             path.unlink()
-    assert "would remove 8 of the 12" in run("add m photos -o m --sync").err
+    assert "would remove 8 of the model's 12" in run("add m photos -o m --sync").err
     assert run("add m photos -o smaller --sync").code == 0
 
 

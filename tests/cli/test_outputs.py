@@ -152,3 +152,16 @@ def test_no_prediction_is_printed_as_certain(form, shown):
     certain = Prediction("a", "cep", 1.0, plausible=["cep"])
     PredictionWriter(OutputFormat(form), text := io.StringIO()).write([certain])
     assert shown in text.getvalue()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train photos -o n --method crc",
+        "train photos -o n --method dpl --embed-thumbnails",
+        "add m new -o n",
+        "export m -o n",
+    ],
+)
+def test_a_file_that_holds_images_says_so_once(run, line):
+    assert run(line).err.count("sharing it shares") == 1

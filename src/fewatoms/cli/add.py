@@ -44,10 +44,6 @@ def add(
             progress=True,
             notify=notice,
         )
-        before, after = (set(each.record.roster.fingerprints.tolist()) for each in (old, model))
-        if 2 * len(before - after) > len(before) and is_in_place:
-            raise InputError(
-                f"--sync would remove {len(before - after)} of the {len(before)} images from "
-                f"{output}, which was left as it is. If you mean that, write to another file."
-            )
+        if is_in_place and (refusal := old.refusal_to_replace_by(model)):
+            raise InputError(refusal)
         save_and_report(model, output)

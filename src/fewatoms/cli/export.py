@@ -10,7 +10,6 @@ from fewatoms._text import plain
 from fewatoms.cli import _options as options
 from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice
-from fewatoms.cli.train import warn_of_sharing
 
 
 class Precision(StrEnum):
@@ -43,5 +42,6 @@ def export(
         notice(
             f"The encoder's licence, which the file names, is {model.reader.pretrained.licence}."
         )
-    warn_of_sharing(model.holds_training_images)
+    if model.holds_training_images:
+        notice("The file holds its training samples: sharing it shares them.")
     print(plain(f"Saved {output}: {output.stat().st_size / 1e6:.1f} MB. Its input is {takes}."))

@@ -101,11 +101,7 @@ def save_and_report(model: "Model", output: Path) -> None:
     if chosen := model.record.chosen:
         listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
         notice(f"Chosen on held-out samples: {listed}.")
-    warn_of_sharing(model.holds_training_images or bool(model.record.thumbnails))
+    if model.record.thumbnails and not model.holds_training_images:
+        notice("The model holds small copies of its training images: sharing it shares them.")
     saved = f"Saved {output}: {model.title()}, {len(model.classes)} classes, {model.format}."
     print(*map(plain, [saved, *assessment(model)]), sep="\n")
-
-
-def warn_of_sharing(holds_samples: bool) -> None:
-    if holds_samples:
-        notice("The file holds its training samples: sharing it shares them.")
