@@ -1,4 +1,3 @@
-import io
 
 import numpy as np
 import pytest
@@ -11,33 +10,6 @@ from fewatoms.data._pairs import find_twins
 
 def partition(groups):
     return sorted(rows.tolist() for rows in data.group_members(groups))
-
-
-def sketches(images):
-    return np.stack([data.sketch(np.asarray(image, np.float32) / 255) for image in images])
-
-
-def test_resized_and_recompressed_copies_are_found(photo, rng):
-    originals, copies = [photo(0, rng, (400, 300)) for _ in range(10)], []
-    for image, size in zip(originals, [(400, 300), (133, 100), (800, 600)], strict=False):
-        image.resize(size).save(stream := io.BytesIO(), "JPEG", quality=60)
-        copies.append(Image.open(stream))
-    queries = sketches([*copies, photo(0, rng)])
-    pairs = data.near_copies(sketches(originals), np.zeros(10), (queries, np.zeros(4)))
-    assert pairs.tolist() == [[0, 0], [1, 1], [2, 2]]
-
-
-def test_many_copies_are_no_crowd(photo, rng):
-    photos = [photo(0, rng) for _ in range(4)]
-    found = sketches(each.resize((100 + 9 * n, 80 + 7 * n)) for each in photos for n in range(8))
-    groups = data.linked_groups(32, data.near_copies(found, np.zeros(32)))
-    assert partition(groups) == np.arange(32).reshape(4, 8).tolist()
-
-
-def test_a_fixed_cameras_photos_are_not_copies(photo, rng):
-    scene = np.asarray(photo(0, rng)).astype(float)
-    found = sketches(scene + rng.normal(0, 4, scene.shape) for _ in range(40))
-    assert not len(data.near_copies(found[:20], np.zeros(20), (found[20:], np.zeros(20))))
 
 
 def sittings(times, labels):

@@ -41,6 +41,18 @@ def test_resized_copies_of_small_images_stay_on_one_side(photo, rng):
     images, labels = originals + [each.resize((48, 36)) for each in originals], [0, 1] * 16
     model = fewatoms.train(images, labels, method="src")
     assert (model.estimate.n, model.estimate.n_groups) == (32, 16)
-    assert not model.record.roster.sketches.size
     compared = fewatoms.compare(images, labels, methods=["src"], yardsticks=False)
     assert not any(set(split.train % 16) & set(split.test % 16) for split in compared.splits)
+
+
+def test_a_flaw_of_a_few_pixels_is_no_conflict_but_a_recompressed_copy_is(photo, rng, tmp_path):
+    for label in ("good", "flawed"):
+        (tmp_path / label).mkdir()
+    for number in range(3):
+        part = photo(0, rng, (640, 480))
+        part.save(tmp_path / f"good/{number}.jpg", quality=95)
+        if number:
+            part.paste((0, 0, 0), (100 * number, 200, 100 * number + 3, 203))
+        part.save(tmp_path / f"flawed/{number}.jpg", quality=95 if number else 40)
+    conflicts = fewatoms.audit(tmp_path, encoder="pixels").conflicts
+    assert conflicts == [[str(tmp_path / label / "0.jpg") for label in ("flawed", "good")]]

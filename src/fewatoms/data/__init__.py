@@ -9,9 +9,10 @@ from fewatoms.data._batch import (
     reading_past,
     require_all,
 )
-from fewatoms.data._copies import SKETCH_LENGTH, content_hash, fingerprints, near_copies, sketch
+from fewatoms.data._copies import near_copies
 from fewatoms.data._dataset import Dataset, path_of, text_of
 from fewatoms.data._decode import capture_time, is_grey, is_wide
+from fewatoms.data._fingerprints import content_hash, fingerprints, held_in_memory
 from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER, images_below
 from fewatoms.data._formats import (
     MAX_SIDE,
@@ -31,6 +32,8 @@ from fewatoms.data._groups import (
 )
 from fewatoms.data._image_files import IMAGE_SUFFIXES
 from fewatoms.data._intensity import Intensity, find_intensity, luminance
+from fewatoms.data._origins import Origins, namesakes, read_origins
+from fewatoms.data._projections import PROJECTION_LENGTH, projected_copies
 from fewatoms.data._read import (
     IN_MEMORY,
     ONE_IMAGE,
@@ -38,6 +41,14 @@ from fewatoms.data._read import (
     read_labelled,
     read_path,
     sample_array,
+)
+from fewatoms.data._sketches import (
+    SHORT_SKETCH_LENGTH,
+    SKETCH_LENGTH,
+    SKETCH_LENGTHS,
+    parts_of,
+    sketch,
+    widened,
 )
 from fewatoms.data._splits import group_members, hold_out, testable_rows
 from fewatoms.data._thumbnails import as_jpeg, as_picture, thumbnail
@@ -48,13 +59,17 @@ __all__ = [
     "IN_MEMORY",
     "MAX_SIDE",
     "ONE_IMAGE",
+    "PROJECTION_LENGTH",
+    "SHORT_SKETCH_LENGTH",
     "SKETCH_LENGTH",
+    "SKETCH_LENGTHS",
     "UNFAMILIAR_FOLDER",
     "UNSURE_FOLDER",
     "Dataset",
     "Failures",
     "ImageFormat",
     "Intensity",
+    "Origins",
     "PhotoFormat",
     "Samples",
     "UnreadableSamples",
@@ -67,6 +82,7 @@ __all__ = [
     "find_intensity",
     "fingerprints",
     "group_members",
+    "held_in_memory",
     "hold_out",
     "holds_many",
     "images_below",
@@ -78,10 +94,14 @@ __all__ = [
     "links_between_equals",
     "load_training_images",
     "luminance",
+    "namesakes",
     "near_copies",
+    "parts_of",
     "path_of",
+    "projected_copies",
     "read_each",
     "read_labelled",
+    "read_origins",
     "read_path",
     "reading_past",
     "require_all",
@@ -93,4 +113,5 @@ __all__ = [
     "text_of",
     "thumbnail",
     "typical_shape",
+    "widened",
 ]

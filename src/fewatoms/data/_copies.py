@@ -1,118 +1,171 @@
-"""Recognising an image again: exactly by a hash, or resized and recompressed by a sketch."""
+"""Which images are copies of one another, from their sketches.
 
-import hashlib
-import os
-from functools import cache, lru_cache
-from pathlib import Path
-from typing import Any
+A copy differs from its original by a little everywhere. A fixed camera's frames differ by much in
+one place, by their exposure, or by as little as a copy does but each as much as the next.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from fewatoms._arrays import Array, Bools, Floats, Ints
 from fewatoms._threads import blocks
-from fewatoms.data._decode import decode
-from fewatoms.data._formats import resizing_weights
-from fewatoms.errors import InputError
+from fewatoms.data._fingerprints import fingerprints
+from fewatoms.data._groups import links_between_equals
+from fewatoms.data._origins import Origins
+from fewatoms.data._sketches import MIN_CONTRAST, mixed_difference, turns, unmixed
 
-SKETCH_LENGTH = 64
-_SKETCH_SIDE = 16
-# A distance between sketches is the root mean square between thumbnails, with white at 1.
-_MAX_COPY_DISTANCE = 0.03
-# Any two dark or flat images are that close.
-_MAX_SHARE_OF_CONTRAST = 0.15
-# A fixed camera makes all its photos that close, so a copy must also stand out from the crowd.
-_CROWD, _MAX_SHARE_OF_CROWD_DISTANCE = 5, 0.2
-
-
-def fingerprints(samples: Array) -> Array:
-    """A 64-bit hash of each sample's values."""
-    digests = b"".join(hashlib.sha256(sample.tobytes()).digest()[:8] for sample in samples)
-    return np.frombuffer(digests, "<u8")
-
-
-def content_hash(sample: Any) -> bytes:
-    """SHA-256 of a file's bytes, or of the values of an image in memory."""
-    if isinstance(sample, bytes):
-        return hashlib.sha256(sample).digest()
-    if not isinstance(sample, str | os.PathLike):
-        values = decode(sample)
-        return hashlib.sha256(f"{values.dtype}{values.shape}".encode() + values.tobytes()).digest()
-    try:
-        with Path(sample).open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").digest()
-    except OSError as error:
-        raise InputError(str(error.strerror)) from error
+# Distances are root mean squares between thumbnails, in units of their contrast.
+_MAX_DISTANCE = 0.11
+_MAX_READABLE_DISTANCE = 0.18  # Unrelated sketches are about 0.22 apart.
+_MAX_KEY_DISTANCE, _N_NEIGHBOURS = 0.08, 16
+# An original has few copies in its own encoding, so the next such image is another picture.
+_MAX_COPIES_IN_AN_ENCODING, _MAX_SHARE_OF_SPACING = 2, 0.5
+_MAX_SHARE_IF_SYMMETRICAL = 0.1
+_MIN_SHARE_OF_A_FIXED_CAMERA = 1 / 3
+# A spot is a difference this many times the one that most of the picture stays under.
+_SPOT_RATIO, _MOST = 6, 0.85
+# With white at 1: what saving again can change, and what resizing or more compression can.
+_RESAVED_SPOT, _COPIED_SPOT = 0.001, 0.004
+_RESAVED_TONE, _COPIED_TONE = 0.003, 0.008
+_RESAVED_PHOTO = 0.005
+# In units of contrast. Two digits by one hand, or two shots of one face, are hardly further apart.
+_RESAVED_SMALL_IMAGE = 0.06
+_MAX_HUE_CHANGE = 0.04  # in a colour's share of the brightness
+_MIN_TILT = 0.75  # degrees
 
 
-def sketch(images: Floats) -> Floats:
-    """For (..., height, width, channels), sums over a thumbnail that keep distances only."""
-    *stack, height, width, channels = images.shape
-    rows = _shrinking(height) @ images.reshape(*stack, height, width * channels)
-    small = _shrinking(width) @ rows.reshape(*stack, _SKETCH_SIDE, width, channels)
-    thumbnails = np.broadcast_to(small, (*small.shape[:-1], 3)).reshape(*stack, -1)
-    return np.asarray(thumbnails @ _projection().T, np.float32)
+class _Pairs(NamedTuple):
+    """Images and their nearest others, as (n_images, n_neighbours)."""
+
+    first: Ints
+    second: Ints
+    distance: Floats
+    straight_distance: Floats  # with neither flipped or turned
+    is_turned: Bools
+    spot: Floats  # by how much the greatest difference stands out, with white at 1
 
 
-@lru_cache(maxsize=64)
-def _shrinking(side: int) -> Floats:
-    return resizing_weights(side, _SKETCH_SIDE)
+def near_copies(parts: Array, origins: Origins, labels: Array) -> Ints:
+    """(n_pairs, 2): links that join each image to its copies, directly or through others.
 
-
-@cache
-def _projection() -> Floats:
-    # Saved sketches depend on these signs, and a hash never changes as a random generator may.
-    size = SKETCH_LENGTH * _SKETCH_SIDE**2 * 3
-    bits = np.unpackbits(np.frombuffer(hashlib.shake_128(b"sketch").digest(size // 8), np.uint8))
-    return (2 * bits.astype(np.float32) - 1).reshape(SKETCH_LENGTH, -1) / np.float32(size**0.5)
-
-
-def near_copies(
-    known: Floats, known_labels: Array, new: tuple[Floats, Array] | None = None
-) -> Ints:
-    """(n_pairs, 2): a ``new`` image, and a known one that is the same photo, under any label.
-
-    With none that are new, the known ones are compared with each other.
+    ``parts`` are sketches as records. A flipped, turned or brightened copy counts only under its
+    original's label, since the change may be what tells the classes apart.
     """
-    sketches, labels = new or (known, known_labels)
-    if not (known.size and sketches.size):
-        return np.empty((0, 2), int)
-    pairs, close = [], _rows_with_a_neighbour(sketches, known, but_itself=new is None)
-    distinct = np.unique(fingerprints(known), return_index=True)[1]
-    known = known.astype(np.float64)
-    lengths, white = np.square(known).sum(axis=1), _projection().sum(axis=1)
-    for block in blocks(len(close), 64):
-        own = sketches[close[block]].astype(np.float64)
-        squares = np.square(own).sum(axis=1, keepdims=True) + lengths - 2 * own @ known.T
-        for row, to_known in zip(close[block], squares, strict=True):
-            to_crowd = _to_crowd(to_known[distinct], known_labels[distinct] == labels[row])
-            limit = min(
-                _MAX_COPY_DISTANCE**2,
-                _MAX_SHARE_OF_CROWD_DISTANCE**2 * to_crowd,
-                (_MAX_SHARE_OF_CONTRAST * _contrast(sketches[row], white)) ** 2,
-            )
-            pairs += [(row, at) for at in np.flatnonzero(to_known <= limit) if new or at != row]
-    return np.array(pairs, int).reshape(-1, 2)
+    rows = np.flatnonzero(parts["whole"]["contrast"])
+    prints, numbers = fingerprints(parts), np.unique(labels, return_inverse=True)[1]
+    # However many are identical, one of each class stands for them all.
+    alike = links_between_equals(prints + numbers.astype(np.uint64), rows)
+    links, rows = [alike, links_between_equals(prints, rows)], np.unique(alike[:, 1])
+    searches = {"whole": rows}
+    if _are_photos(parts):
+        searches["middle"] = rows[parts["tilt"][rows] != 0]
+    for view, asked in searches.items():
+        pairs = _nearest(parts[view], asked, rows)
+        is_copy = _are_copies(pairs, view, parts, origins, numbers)
+        links.append(np.stack([pairs.first[is_copy], pairs.second[is_copy]], axis=1))
+    return np.concatenate(links)
 
 
-def _rows_with_a_neighbour(sketches: Floats, known: Floats, but_itself: bool) -> Ints:
-    """Leading directions can only understate a distance, and a tree searches them quickly."""
-    from scipy.spatial import KDTree
+def _are_photos(parts: Array) -> bool:
+    return "tilt" in (parts.dtype.names or ())
 
-    centred = known - known.mean(axis=0)
-    directions = np.linalg.eigh(centred.T @ centred)[1][:, -12:]
-    distances, _ = KDTree(known @ directions).query(
-        sketches @ directions, [1 + but_itself], distance_upper_bound=_MAX_COPY_DISTANCE
+
+def _are_copies(pairs: _Pairs, view: str, parts: Array, origins: Origins, labels: Ints) -> Bools:
+    def both(column: Array) -> Array:
+        return np.stack([column[pairs.first], column[pairs.second]])
+
+    def differ(column: Array) -> Bools:
+        return np.asarray(column[pairs.first] != column[pairs.second])
+
+    distance, contrast = pairs.distance, both(parts[view]["contrast"]).min(axis=0)
+    is_tilted = np.zeros(distance.shape, bool)
+    if view == "middle":
+        is_tilted = np.ptp(both(parts["tilt"]), axis=0) > _MIN_TILT
+    is_moved = pairs.is_turned | is_tilted
+    # Resizing and recompressing change the encoding. A fixed camera neither changes it nor moves.
+    shares_encoding = ~differ(origins.encodings) & ~is_tilted
+    may_be_frame = shares_encoding & ~is_moved
+
+    has_spot = pairs.spot > np.where(may_be_frame, _RESAVED_SPOT, _COPIED_SPOT)
+    tone_change = np.ptp(both(parts["tones"]), axis=0).max(axis=-1) - distance * contrast
+    is_relit = tone_change > np.where(may_be_frame, _RESAVED_TONE, _COPIED_TONE)
+    is_later = differ(origins.moments) & both(origins.moments).all(axis=0)
+    if _are_photos(parts):
+        is_noisy = may_be_frame & (distance * contrast > _RESAVED_PHOTO)
+    else:
+        is_noisy = shares_encoding & (distance > _RESAVED_SMALL_IMAGE)
+    is_close, is_changed = distance < _MAX_DISTANCE, has_spot | is_later | is_noisy
+    is_other_frame = may_be_frame & np.where(
+        is_close, is_changed | is_relit, has_spot & (distance < _MAX_READABLE_DISTANCE)
     )
-    return np.flatnonzero(np.isfinite(distances))
+
+    to_crowd, to_frame = _spacings(pairs, shares_encoding, is_other_frame, origins.encodings)
+    spacing = np.where(is_moved, both(to_crowd), both(to_frame)).min(axis=0)
+    is_copy = is_close & ~is_changed & (distance < _MAX_SHARE_OF_SPACING * spacing)
+    if view == "middle":  # Any other pair is judged by the whole picture.
+        is_copy &= is_moved
+    is_recoloured = np.ptp(_hue(both(parts["tones"])), axis=0).max(axis=-1) > _MAX_HUE_CHANGE
+    may_be_altered = ~differ(labels) & ~is_recoloured & (contrast > 2 * MIN_CONTRAST)
+    return np.asarray(is_copy & (may_be_altered | ~(is_moved | is_relit)))
 
 
-def _contrast(own: Floats, white: Floats) -> float:
-    """The distance from the nearest plain grey image."""
-    return float(np.linalg.norm(own - white * (own @ white) / (white @ white)))
+def _spacings(
+    pairs: _Pairs, shares_encoding: Bools, is_other_frame: Bools, encodings: Array
+) -> tuple[Floats, Floats]:
+    """How far each image is from other pictures: past any copies, and if its camera is fixed."""
+    rows = pairs.first[:, 0]
+    gaps = np.sort(np.where(shares_encoding, pairs.straight_distance, np.inf), axis=1)
+    # An encoding in which many images have other frames is that of a fixed camera.
+    kinds, has_frames = np.unique(encodings, return_inverse=True)[1], is_other_frame.any(axis=1)
+    sizes = np.bincount(kinds)
+    shares = np.bincount(kinds[rows[has_frames]], minlength=len(sizes)) / sizes
+    is_fixed = has_frames | (shares[kinds[rows]] > _MIN_SHARE_OF_A_FIXED_CAMERA)
+    to_crowd, to_frame = np.full((2, len(encodings)), np.inf)
+    to_crowd[rows] = gaps[:, _MAX_COPIES_IN_AN_ENCODING]
+    to_frame[rows] = np.where(is_fixed, gaps[:, 0], to_crowd[rows])
+    return to_crowd, to_frame
 
 
-def _to_crowd(distances: Floats, classmates: Bools) -> float:
-    """Past the few nearest images, and past a third of the class, there are no more copies."""
-    rank = min(_CROWD, len(distances) - 1)
-    within = np.quantile(distances[classmates], 1 / 3, method="higher") if classmates.any() else 0
-    return float(max(np.partition(distances, rank)[rank], within))
+def _hue(tones: Floats) -> Floats:
+    means = np.abs(tones[..., :3]) + MIN_CONTRAST
+    return np.asarray(means / means.sum(axis=-1, keepdims=True))
+
+
+def _nearest(views: Array, asked: Ints, rows: Ints) -> _Pairs:
+    """Those ``asked`` that may have a copy, each compared with its nearest ``rows``."""
+    second = np.empty((0, _N_NEIGHBOURS), int)
+    if len(asked):
+        from scipy.spatial import KDTree
+
+        # An exact search of a dense crowd takes quadratic time, and a copy stands out anyway.
+        keys, reach = views["keys"], _MAX_KEY_DISTANCE
+        tree = KDTree(keys[rows])
+        gaps, _ = tree.query(keys[asked], [2], eps=1, distance_upper_bound=2 * reach)
+        asked = asked[gaps[:, 0] < reach]
+        _, found = tree.query(keys[asked], _N_NEIGHBOURS, eps=2, distance_upper_bound=6 * reach)
+        second = np.append(rows, -1)[found]
+    first = np.broadcast_to(asked[:, None], second.shape)
+    distance, straight, spot = np.full((3, *second.shape), np.inf, np.float32)
+    is_turned = np.zeros(second.shape, bool)
+    places = np.flatnonzero((second >= 0) & (second != first))
+    for block in blocks(len(places), 1024):
+        at = np.unravel_index(places[block], second.shape)
+        distance[at], straight[at], is_turned[at], spot[at] = _compare(
+            views[first[at]], views[second[at]]
+        )
+    return _Pairs(first, second, distance, straight, is_turned, spot)
+
+
+def _compare(first: Array, second: Array) -> tuple[Floats, Floats, Bools, Floats]:
+    differences = mixed_difference(first["remainders"], np.stack(turns(second["remainders"])))
+    size = differences.shape[-1] ** 2
+    distances = np.sqrt(np.einsum("tnij,tnij->tn", differences, differences) / size)
+    # A symmetrical scene fits in every turn, and best in one that happens to pair up two flaws.
+    is_symmetrical = distances[0] < _MAX_READABLE_DISTANCE
+    share = np.where(is_symmetrical, _MAX_SHARE_IF_SYMMETRICAL, _MAX_SHARE_OF_SPACING)
+    is_turned = distances.min(axis=0) < share * distances[0]
+    best = np.where(is_turned, distances.argmin(axis=0), 0), np.arange(len(first))
+    sizes = np.sort(np.abs(unmixed(differences[best])).reshape(len(first), size), axis=1)
+    spots = (sizes[:, -1] - _SPOT_RATIO * sizes[:, int(_MOST * size)]) * first["contrast"]
+    return distances[best], distances[0], is_turned, spots

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from fewatoms._atomic import write_text
 from fewatoms._threads import parallel_map
-from fewatoms.data._copies import content_hash
 from fewatoms.data._dataset import text_of
+from fewatoms.data._fingerprints import content_hash
 from fewatoms.data._folder_names import PARKING_FOLDERS
 from fewatoms.errors import InputError
 

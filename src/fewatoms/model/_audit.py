@@ -10,6 +10,7 @@ from fewatoms._arrays import Array, Ints
 from fewatoms.data import (
     Dataset,
     Intensity,
+    PhotoFormat,
     UnreadableSamples,
     group_members,
     linked_groups,
@@ -24,6 +25,9 @@ from fewatoms.scoring import fit_temperature, log_softmax
 
 if TYPE_CHECKING:
     from fewatoms.classifiers import KernelCRC
+
+# A flaw exceeds this, with white at 1, plus three times what all but a thousandth stays under.
+_MIN_FLAW = 0.08
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,8 @@ def audit(
         entrant = request.enter(METHODS["kcrc"])
     [entrant] = with_learned_encoder(request.encoder, [entrant], slice(None), 0, device, progress)
     roster = Roster.of(dataset, entrant.loaded, required_groups(dataset, group_by))
-    pairs = roster.copies()
+    intensity = getattr(entrant.reader.format, "intensity", None)
+    pairs = _without_flawed_twins(roster.copies(), dataset, roster.fingerprints, intensity)
     copies = [own for own in group_members(linked_groups(len(dataset), pairs)) if len(own) > 1]
 
     def differing(column: Array | None) -> list[list[str]]:
@@ -114,8 +119,29 @@ def audit(
         suspect_labels=_suspects(entrant, dataset, roster.known_groups(pairs)),
         unreadable=unreadable,
         dataset=dataset,
-        intensity=getattr(entrant.reader.format, "intensity", None),
+        intensity=intensity,
     )
+
+
+def _without_flawed_twins(
+    pairs: Ints, dataset: Dataset, fingerprints: Array, intensity: Intensity | None
+) -> Ints:
+    """A sketch can miss a flaw of a few pixels, so copies under two labels get a closer look."""
+    labels, form = dataset.require_labels(), PhotoFormat(1024, False, intensity)
+
+    def has_flaw(first: int, second: int) -> bool:
+        from scipy.ndimage import uniform_filter
+
+        one, other = form.read(dataset.samples[first]), form.read(dataset.samples[second])
+        if one.shape != other.shape:
+            return False
+        difference = np.abs(uniform_filter(one - other, (2, 2, 1))).max(axis=2)
+        return bool(difference.max() > _MIN_FLAW + 3 * np.quantile(difference, 0.999))
+
+    pairs = np.unique(np.sort(pairs, axis=1), axis=0)
+    first, second = pairs.T
+    doubtful = (labels[first] != labels[second]) & (fingerprints[first] != fingerprints[second])
+    return np.delete(pairs, [at for at in np.flatnonzero(doubtful) if has_flaw(*pairs[at])], axis=0)
 
 
 def _suspects(entrant: Entrant, dataset: Dataset, groups: Ints) -> list[Suspect]:

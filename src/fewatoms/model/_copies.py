@@ -1,64 +1,94 @@
 """What a model remembers of its samples in order to know them again, and their copies."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fewatoms._arrays import Array, Bools, Floats, Ints
-from fewatoms.data import Dataset, ImageFormat, links_between_equals, near_copies
+from fewatoms.data import (
+    PROJECTION_LENGTH,
+    SHORT_SKETCH_LENGTH,
+    SKETCH_LENGTH,
+    SKETCH_LENGTHS,
+    Dataset,
+    ImageFormat,
+    Origins,
+    linked_groups,
+    links_between_equals,
+    namesakes,
+    near_copies,
+    parts_of,
+    projected_copies,
+    read_origins,
+    sketch,
+    widened,
+)
 from fewatoms.model._reader import Known, Loaded, PlainReader, Reader
+
+_N_ORIGINS = len(Origins._fields)
 
 
 @dataclass(frozen=True, eq=False)
 class Signatures:
-    """One row for each sample, by which it and its copies are recognised."""
+    """One row for each sample, by which it and its copies are recognised. Zeros mean unknown."""
 
     fingerprints: Array
-    sketches: Array  # with no columns, if there are none
+    sketches: Array  # bytes, of which vectors have none; or the floats of format 1
+    origins: Array = field(default_factory=lambda: np.empty(0))  # in the columns of ``Origins``
 
     def __post_init__(self) -> None:
-        if len(self.fingerprints) != len(self.sketches):
-            raise ValueError("the signatures' columns differ in length")
+        if self.sketches.dtype.kind == "f":
+            object.__setattr__(self, "sketches", _from_format_1(self.sketches))
+        if not self.origins.size:
+            object.__setattr__(self, "origins", np.zeros((len(self), _N_ORIGINS), np.uint64))
+        shapes = [(len(self), length) for length in SKETCH_LENGTHS]
+        if self.sketches.shape not in shapes or self.origins.shape != (len(self), _N_ORIGINS):
+            raise ValueError("the signatures' columns do not fit one another")
 
     def __len__(self) -> int:
         return len(self.fingerprints)
 
     @classmethod
     def of(cls, loaded: Loaded, dataset: Dataset) -> "Signatures":
-        return cls(loaded.fingerprints, loaded.sketches)
+        origins = np.stack(read_origins(dataset, loaded.fingerprints), axis=1)
+        return cls(loaded.fingerprints, loaded.sketches, origins)
 
     def take(self, rows: Array) -> "Signatures":
-        return Signatures(self.fingerprints[rows], self.sketches[rows])
+        return Signatures(self.fingerprints[rows], self.sketches[rows], self.origins[rows])
 
     def followed_by(self, other: "Signatures") -> "Signatures":
-        width = min(self.sketches.shape[1], other.sketches.shape[1])
+        length = max(self.sketches.shape[1], other.sketches.shape[1])
         return Signatures(
             np.concatenate([self.fingerprints, other.fingerprints]),
-            np.concatenate([self.sketches[:, :width], other.sketches[:, :width]]),
+            np.concatenate([widened(each.sketches, length) for each in (self, other)]),
+            np.concatenate([self.origins, other.origins]),
         )
 
     def copies(self, labels: Array) -> Ints:
         """(n_pairs, 2): links that join each sample to its copies, directly or through others."""
-        exact = links_between_equals(self.fingerprints)
-        return np.concatenate([exact, near_copies(self.sketches, labels)])
+        return self._links(labels, len(self))
 
     def seen(self, labels: Array, new: "Signatures", new_labels: Array) -> Bools:
         """Which of the ``new`` samples are among these, or are copies of them."""
-        seen = np.isin(new.fingerprints, self.fingerprints)
-        rows, known = near_copies(self.sketches, labels, (new.sketches, new_labels)).T
+        labels = np.concatenate([labels, new_labels])
+        links = self.followed_by(new)._links(labels, len(self))
         # Under another label, a slight difference may be the very defect that is to be found.
-        seen[rows[new_labels[rows] == labels[known]]] = True
-        return seen
+        groups = linked_groups(len(labels), links[labels[links[:, 0]] == labels[links[:, 1]]])
+        is_copy = np.isin(groups[len(self) :], groups[: len(self)])
+        return is_copy | np.isin(new.fingerprints, self.fingerprints)
 
     def known(self, vectors: Floats) -> Known:
         """What a reader needs in order to pass over these samples, whose vectors are given."""
-        rows = zip(vectors, self.sketches, strict=True)
-        return dict(zip(self.fingerprints.tolist(), rows, strict=True))
+        sketches = widened(self.sketches, SKETCH_LENGTH)
+        rows = zip(self.fingerprints.tolist(), vectors, sketches, self._has_sketch, strict=True)
+        return {each: (vector, own if has else own[:0]) for each, vector, own, has in rows}
 
     def to_save(self, reader: Reader) -> "Signatures":
         """These signatures as a model keeps them. Doing it again changes nothing."""
-        # A sketch would give much of a small image away.
-        return self if reader.reads_photos else replace(self, sketches=self.sketches[:, :0])
+        # Projections show a photo's rough layout, and only serve to compare with older rows.
+        if reader.reads_photos and self._has_sketch.all():
+            return replace(self, sketches=self.sketches[:, :SHORT_SKETCH_LENGTH])
+        return self
 
     def restored(self, reader: Reader, pixels: Floats | None) -> "Signatures":
         """These signatures, with what an older file lacks worked out from the images it holds.
@@ -69,11 +99,57 @@ class Signatures:
             return self
         if reader.learned or not isinstance(reader.format, ImageFormat):
             return self
-        images = pixels.reshape(len(self), *reader.format.shape)
-        return replace(self, sketches=reader.identify(images, {}).sketches)
+        # A model holds its vectors only up to their lengths, so their brightness is unknown.
+        peaks = np.abs(pixels).max(axis=1, keepdims=True)
+        images = (pixels / np.where(peaks > 0, peaks, 1)).reshape(-1, *reader.format.shape)
+        sketches = sketch(images.astype(np.float32), is_photo=False)
+        parts_of(sketches)["tones"] = np.nan
+        return replace(self, sketches=sketches)
 
     def refreshed_by(self, given: "Signatures") -> "Signatures":
-        """These signatures, with what they lack taken from the same samples in ``given``."""
-        rows = {each: row for row, each in enumerate(given.fingerprints.tolist())}
-        found = [rows.get(each) for each in self.fingerprints.tolist()]
-        return self if None in found else given.take(np.array(found))
+        """These signatures, with those of the same samples in ``given`` in place of their own."""
+        rows = {each: row for row, each in enumerate(given.fingerprints.tolist(), len(self))}
+        taken = np.array(
+            [rows.get(each, row) for row, each in enumerate(self.fingerprints.tolist())]
+        )
+        fresh = self.followed_by(given).take(taken)
+        before, after = Origins(*self.origins.T), Origins(*fresh.origins.T)
+        # A family stays whole, though only some of it is given again.
+        is_renumbered = (after.names > 0) & (after.families != before.families)
+        numbers = dict(
+            zip(before.families[is_renumbered], after.families[is_renumbered], strict=True)
+        )
+        for row in np.flatnonzero(before.names):
+            after.names[row] = before.names[row]
+            after.families[row] = numbers.get(before.families[row], before.families[row])
+        return fresh
+
+    @property
+    def _has_sketch(self) -> Bools:
+        return np.asarray(self.sketches[:, :SHORT_SKETCH_LENGTH].any(axis=1))
+
+    def _links(self, labels: Array, n_known: int) -> Ints:
+        links = [links_between_equals(self.fingerprints)]
+        if not self.sketches.size:
+            return links[0]
+        parts, origins, is_old = (
+            parts_of(self.sketches),
+            Origins(*self.origins.T),
+            ~self._has_sketch,
+        )
+        looks = np.nan_to_num(np.hstack([parts["whole"]["keys"], 4 * parts["tones"]]))
+        links += [near_copies(parts, origins, labels), namesakes(origins, labels, looks)]
+        if self.sketches.shape[1] == SKETCH_LENGTH and is_old.any():
+            is_known = np.arange(len(self)) < n_known
+            pairs = projected_copies(parts["projection"], labels, is_known)
+            links.append(pairs[is_old[pairs].any(axis=1)])
+        return np.concatenate(links)
+
+
+def _from_format_1(projections: Floats) -> Array:
+    """Format 1 holds a projection of each photo, and nothing of a small image."""
+    if projections.shape[1:] != (PROJECTION_LENGTH,):
+        return np.empty((len(projections), 0), np.uint8)
+    sketches = np.zeros((len(projections), SKETCH_LENGTH), np.uint8)
+    parts_of(sketches)["projection"] = projections
+    return sketches

@@ -1,5 +1,6 @@
 """From images or vectors as users give them to the samples that a method works on."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from fewatoms.data import (
     VectorFormat,
     content_hash,
     fingerprints,
+    held_in_memory,
     read_each,
     sketch,
 )
@@ -27,13 +29,11 @@ from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
 from fewatoms.errors import InputError
 
 Format = ImageFormat | PhotoFormat | VectorFormat
-Known = Mapping[int, tuple[Floats, Floats]]  # by fingerprint: a sample and its sketch
+Known = Mapping[int, tuple[Floats, Array]]  # by fingerprint: a sample, and its sketch if it has one
 
 _VECTORS = Cache("vectors", max_bytes=2**30, n_folders=256)
 # Raise this with any change to how a photo is decoded or sketched.
-_READING = 2
-# Distinct digits or faces lie far closer together than distinct photos, so copies must too.
-_SMALL_IMAGE_STRICTNESS = 2.5
+_READING = 3
 
 
 class Loaded(NamedTuple):
@@ -42,7 +42,7 @@ class Loaded(NamedTuple):
     samples: Floats
     failures: Failures
     fingerprints: Array
-    sketches: Floats  # with no columns, for vectors
+    sketches: Array  # with no columns, for vectors
 
     @property
     def readable(self) -> Bools:
@@ -90,8 +90,9 @@ class PlainReader:
         return None if failures else int(fingerprints(loaded)[0])
 
     def identify(self, samples: Floats, failures: Failures) -> Loaded:
-        sketches = sketch(samples) if samples.ndim == 4 else np.empty((len(samples), 0), np.float32)
-        sketches *= 1 if self.reads_photos else _SMALL_IMAGE_STRICTNESS
+        sketches = np.empty((len(samples), 0), np.uint8)
+        if samples.ndim == 4:
+            sketches = sketch(samples, self.reads_photos)
         return Loaded(samples, failures, fingerprints(samples), sketches)
 
 
@@ -124,39 +125,51 @@ class PhotoReader:
         """Encodes only the photos that are neither ``known`` nor in the cache."""
         vectors = np.zeros((len(samples), *self.sample_shape), np.float32)
         prints = np.zeros(len(samples), "<u8")
-        sketches = np.zeros((len(samples), SKETCH_LENGTH), np.float32)
+        sketches = np.zeros((len(samples), SKETCH_LENGTH), np.uint8)
         preprocessing = self.pretrained.identity + repr((_READING, self.format)).encode()
 
-        waiting: list[tuple[int, bytes, Floats, Floats]] = []  # for an accelerator
+        waiting: list[tuple[int, bytes | None, Floats]] = []  # for an accelerator
 
         def load(row: int) -> None:
-            content = content_hash(samples[row])
+            is_file = isinstance(samples[row], str | os.PathLike)
+            source = held_in_memory(samples[row]) if is_file else samples[row]
+            content = content_hash(source)
             prints[row] = fingerprint = _shortened(content)
+            # An image that was passed in memory, as an upload is, must leave no trace on disk.
+            key = preprocessing + content if is_file else None
             if found := (known or {}).get(fingerprint):
-                vectors[row], sketches[row] = found
-            elif entry := _VECTORS.get(key := preprocessing + content):
-                take(row, *np.split(np.frombuffer(entry, "<f4"), [-SKETCH_LENGTH]))
-            elif self.pretrained.run_batch:
-                waiting.append((row, key, sketch(image := self.format.read(samples[row])), image))
+                vectors[row], own = found
+                if len(own) != SKETCH_LENGTH:
+                    own = sketch(self.format.read(source)[None], is_photo=True)
+                sketches[row] = own
+                return
+            if key and (entry := _VECTORS.get(key)):
+                sketches[row] = np.frombuffer(entry[:SKETCH_LENGTH], np.uint8)
+                take(row, np.frombuffer(entry[SKETCH_LENGTH:], "<f4"))
+                return
+            image = self.format.read(source)
+            if isinstance(source, str | os.PathLike) and content_hash(source) != content:
+                raise InputError("it changed while it was being read")
+            sketches[row] = sketch(image[None], is_photo=True)
+            if self.pretrained.run_batch:
+                waiting.append((row, key, image))
             else:
-                image = self.format.read(samples[row])
-                keep(row, key, sketch(image), self.pretrained.run(image))
+                keep(row, key, self.pretrained.run(image))
 
         def encode_waiting() -> None:
             if waiting and (run_batch := self.pretrained.run_batch):
                 found = run_batch([image for *_, image in waiting])
-                for (row, key, own_sketch, _), vector in zip(waiting, found, strict=True):
-                    keep(row, key, own_sketch, vector)
+                for (row, key, _), vector in zip(waiting, found, strict=True):
+                    keep(row, key, vector)
                 waiting.clear()
 
-        def keep(row: int, key: bytes, own_sketch: Floats, vector: Floats) -> None:
-            if not isinstance(samples[row], bytes):  # An upload must leave no trace.
-                _VECTORS.put(key, np.concatenate([vector, own_sketch], dtype="<f4").tobytes())
-            take(row, vector, own_sketch)
+        def keep(row: int, key: bytes | None, vector: Floats) -> None:
+            if key:
+                _VECTORS.put(key, sketches[row].tobytes() + vector.astype("<f4").tobytes())
+            take(row, vector)
 
-        def take(row: int, vector: Floats, own_sketch: Floats) -> None:
+        def take(row: int, vector: Floats) -> None:
             vectors[row] = vector if self.keeps_views else self.pretrained.mean_of_views(vector)
-            sketches[row] = own_sketch
 
         _, failures = read_each(load, len(samples), "Encoding photos", progress, encode_waiting)
         return Loaded(vectors, failures, prints, sketches)

@@ -1,0 +1,49 @@
+"""Recognising exactly the same image again, by a hash."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewatoms._arrays import Array
+from fewatoms.data._decode import decode, read_shape
+from fewatoms.errors import InputError
+
+_MAX_HELD_BYTES = 2**26
+
+
+def fingerprints(samples: Array) -> Array:
+    """A 64-bit hash of each sample's values."""
+    digests = b"".join(hashlib.sha256(sample.tobytes()).digest()[:8] for sample in samples)
+    return np.frombuffer(digests, "<u8")
+
+
+def content_hash(sample: Any) -> bytes:
+    """SHA-256 of a file's bytes, or of the values of an image in memory."""
+    if isinstance(sample, bytes):
+        return hashlib.sha256(sample).digest()
+    if not isinstance(sample, str | os.PathLike):
+        values = decode(sample)
+        return hashlib.sha256(f"{values.dtype}{values.shape}".encode() + values.tobytes()).digest()
+    try:
+        with Path(sample).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
+    except OSError as error:
+        raise InputError(str(error.strerror)) from error
+
+
+def held_in_memory(path: str | os.PathLike[str]) -> bytes | str | os.PathLike[str]:
+    """A file's content, which cannot change between hashing and decoding it.
+
+    A huge file is left where it is, once its header shows that it is an image.
+    """
+    try:
+        with Path(path).open("rb") as stream:
+            if (size := os.fstat(stream.fileno()).st_size) <= _MAX_HELD_BYTES:
+                return stream.read(size)
+    except OSError as error:
+        raise InputError(str(error.strerror)) from error
+    read_shape(path)
+    return path
