@@ -49,7 +49,9 @@ def _has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated, it is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # ATEN_CPU_CAPABILITY can keep PyTorch from using what the processor has.
+    uses_avx512 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return uses_avx512 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class Trainer:
