@@ -11,6 +11,7 @@ from fewatoms._cache import Cache
 from fewatoms._cluster import spread
 from fewatoms.data import required_groups
 from fewatoms.errors import InputError
+from fewatoms.experiments._provenance import library_versions, source_digest
 from fewatoms.experiments._results import Comparison, Run
 from fewatoms.experiments._splits import Split, SplitRule, draw_splits
 from fewatoms.experiments._trial import Entry, Trial, failed
@@ -60,6 +61,7 @@ class Arena:
         runs: dict[str, list[Run]] = {}
         trials: dict[str, Trial] = {}
         jobs: list[tuple[str, int, bytes]] = []
+        source, libraries = source_digest(), library_versions()
         for entry in entries:
             own = replace(request, params=dict(entry.params), **entry.options)
             try:
@@ -69,7 +71,7 @@ class Arena:
                 continue
             trials[entry.name], runs[entry.name] = trial, [Run()] * len(splits)
             for number, split in enumerate(splits):
-                key = trial.key(split)
+                key = trial.key(split, (source, libraries))
                 if self.resume and (kept := _RUNS.get(key)):
                     request.notify(
                         f"{entry.name}: repeat {split.repeat + 1} is kept from an earlier run."
@@ -81,8 +83,14 @@ class Arena:
         for done, (name, number, key) in enumerate(jobs):
             if not done or jobs[done - 1][0] != name:
                 request.notify(f"{name} ({list(runs).index(name) + 1} of {len(runs)})")
-            runs[name][number] = run = next(results)
-            if not run.error:
+            run, source_that_ran = next(results)
+            runs[name][number] = run
+            if source_that_ran != source:
+                request.notify(
+                    f"{name}: repeat {splits[number].repeat + 1} may have run on other code, and "
+                    "is not kept. fewatoms was edited meanwhile, or differs on a worker."
+                )
+            elif not run.error:
                 _RUNS.put(key, json.dumps(asdict(run)).encode())
         next(results, None)  # Lets go of the cluster.
         for name, own_runs in runs.items():
@@ -106,9 +114,13 @@ class Arena:
             self.request.notify(notice)
 
 
-def _run_job(shared: tuple[dict[str, Trial], list[Split]], job: tuple[str, int, bytes]) -> Run:
+def _run_job(
+    shared: tuple[dict[str, Trial], list[Split]], job: tuple[str, int, bytes]
+) -> tuple[Run, str]:
+    """The run, and the digest of the source that made it."""
     (trials, splits), (name, number, _) = shared, job
     try:
-        return trials[name].run(splits[number])
+        run = trials[name].run(splits[number])
     except Exception as error:
-        return failed(error)
+        run = failed(error)
+    return run, source_digest()

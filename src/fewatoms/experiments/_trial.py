@@ -10,10 +10,11 @@ import numpy as np
 from sklearn.base import clone
 
 from fewatoms._arrays import Array, Ints
-from fewatoms._version import __version__
 from fewatoms.classifiers import HELD_OUT_SHARE, Classifier, Paths
 from fewatoms.data import hold_out
+from fewatoms.encoders.pretrained import EncoderSpec
 from fewatoms.errors import InputError
+from fewatoms.experiments._provenance import file_stamps
 from fewatoms.experiments._results import Run
 from fewatoms.experiments._splits import Split
 from fewatoms.model import Entrant, Method, Request, with_learned_encoder
@@ -50,18 +51,20 @@ class Trial:
         settings = request.encoder, request.seed, request.device, request.progress
         return cls(entry, request.enter(entry.method), *settings, labels, groups, places)
 
-    def key(self, split: Split) -> bytes:
-        """Equal for runs that would give the same result."""
+    def key(self, split: Split, code: object) -> bytes:
+        """Equal for runs that would give the same result. ``code`` stands for the software."""
         entry = self.entry
         # A fixed value differs from a tuned one that starts there, so the names count too.
         settings = entry.method.name, entry.transductive, entry.paths, sorted(entry.params)
         params = self.entrant.estimator.get_params()
-        key = hashlib.sha256(
-            repr((__version__, settings, self.encoder, params, split.repeat)).encode()
-        )
+        # A fine-tuned network's weights are not in its samples, as an encoder's are.
+        folder = EncoderSpec(params["network"]).folder if "network" in params else None
+        inputs = self.encoder, str(self.entrant.reader), file_stamps(folder) if folder else ()
+        run = self.seed, split.repeat, self.device
+        key = hashlib.sha256(repr((code, settings, params, inputs, run)).encode())
         for rows in split[:3]:
             for column in self._labelled(self.entrant, rows):
-                key.update(repr(column.shape).encode() + column.tobytes())
+                key.update(repr((column.shape, column.dtype)).encode() + column.tobytes())
         return key.digest()
 
     def run(self, split: Split) -> Run:
