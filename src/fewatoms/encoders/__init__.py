@@ -4,7 +4,7 @@ from fewatoms.encoders._contrast import CONTRAST_RADIUS
 from fewatoms.encoders._edges import EdgeEncoder
 from fewatoms.encoders._layers import Layer, NetworkWeights
 from fewatoms.encoders._learned import NetworkEncoder, NetworkInput
-from fewatoms.encoders._pixels import PixelEncoder
+from fewatoms.encoders._pixels import PixelEncoder, brightness
 from fewatoms.encoders._whitening import Whitening
 
 Encoder = PixelEncoder | NetworkEncoder
@@ -19,4 +19,5 @@ __all__ = [
     "NetworkWeights",
     "PixelEncoder",
     "Whitening",
+    "brightness",
 ]

@@ -32,10 +32,10 @@ class Explainer:
         self._classes: dict[int, tuple[Ints, Floats]] = {}
         reader = model.reader
         self._image_format = reader.format if isinstance(reader.format, ImageFormat) else None
+        self._pixels: PixelEncoder | None = None  # the encoder, if its vectors are pictures
         is_plain = isinstance(reader, PlainReader) and not reader.learned
-        self._works_on_pixels = bool(
-            self._image_format and is_plain and isinstance(model.encoder, PixelEncoder)
-        )
+        if self._image_format and is_plain and isinstance(model.encoder, PixelEncoder):
+            self._pixels = model.encoder
 
     def __call__(self, image: Any) -> Explanation:
         model = self._model
@@ -73,13 +73,13 @@ class Explainer:
 
     def _notes(self, found: Evidence, leaders: list[Support]) -> list[str]:
         notes = [f"A class's score is {found.rule}."]
-        if leaders[0].reconstruction is not None and not (
-            self._works_on_pixels and found.is_direct
-        ):
+        if leaders[0].reconstruction is not None and not (self._pixels and found.is_direct):
             notes.append(
                 "The score does not come from pixels. The rebuilt picture only illustrates it, by "
                 "mixing the training images as the weights do."
             )
+        if self._pixels and self._pixels.n_bands:
+            notes.append("This model also compares how bright the images are.")
         atoms = [atom for leader in leaders for atom in leader.atoms]
         if any(atom.nearest for atom in atoms):
             notes.append("Each learned atom comes with its weight, and training images near it.")
@@ -115,7 +115,7 @@ class Explainer:
             cosines = vectors @ unit_rows(atom[None])[0]
             closest = np.argsort(-cosines if found.rebuilds else -abs(cosines))[:_N_NEAREST]
             nearest = [self._example(rows[n], cosines[n]) for n in closest]
-            picture = _stretched(self._as_image(atom)) if self._works_on_pixels else None
+            picture = _stretched(self._as_image(atom)) if self._pixels else None
             atoms.append(Atom(float(sign * found.weights[at]), picture, nearest))
         return atoms
 
@@ -142,9 +142,9 @@ class Explainer:
         if not (self._image_format and found.rebuilds):
             return None, None
         rebuilt = found.weights @ found.atoms
-        if self._works_on_pixels:
+        if self._pixels:
             query, image = self._as_image(vector), self._as_image(np.linalg.norm(vector) * rebuilt)
-            if self._model.encoder != PixelEncoder(None):  # Local contrast runs from about −2 to 2.
+            if self._pixels.contrast_radius:  # Local contrast runs from about −2 to 2.
                 query, image = 0.5 + query / 4, 0.5 + image / 4
         else:
             query, mixed = (
@@ -169,8 +169,9 @@ class Explainer:
 
     def _as_image(self, vector: Floats) -> Floats:
         assert self._image_format
-        planes = vector.reshape(self._image_format.shape)
-        return planes if self._model.encoder == PixelEncoder(None) else planes[..., :1]
+        assert self._pixels
+        planes = self._pixels.planes_of(vector, self._image_format.shape)
+        return planes[..., :1] if self._pixels.contrast_radius else planes
 
 
 def _heaviest(weights: Floats, count: int) -> list[int]:

@@ -13,6 +13,7 @@ from fewatoms.data import (
     ImageFormat,
     VectorFormat,
     as_picture,
+    fingerprints,
     holds_many,
     path_of,
     read_path,
@@ -142,12 +143,42 @@ class Gallery:
             return None
         if model.kit:
             return np.asarray(model.kit.samples[row])
-        if model.encoder != PixelEncoder(None) or model.training_vectors is None:
+        if (held := self._held_pixels(row)) is None:
             return None
-        vector = model.training_vectors[row]  # Its length is lost.
-        return np.asarray(vector.reshape(model.format.shape) / (vector.max() or 1))
+        exact = self.exact_pixels(row)
+        return held / (held.max() or 1) if exact is None else exact  # Its length may be lost.
+
+    def exact_pixels(self, row: int) -> Floats | None:
+        """The very values that training read, if the model still has them or the file is found."""
+        form, wanted = self._model.format, self._model.record.roster.fingerprints[row]
+        if (held := self._held_pixels(row)) is not None:
+            for image in _originals_of(held):
+                if fingerprints(image[None])[0] == wanted:
+                    return image
+        if not isinstance(form, ImageFormat) or (sample := self.sample(row)) is None:
+            return None
+        return np.asarray(form.load([sample])[0][0])
+
+    def _held_pixels(self, row: int) -> Floats | None:
+        """The image in the model's head, up to a factor."""
+        model, encoder = self._model, self._model.encoder
+        if not model.holds_training_images or model.training_vectors is None:
+            return None
+        if not isinstance(encoder, PixelEncoder) or encoder.contrast_radius:
+            return None
+        return encoder.planes_of(model.training_vectors[row], model.reader.sample_shape)
 
     def _search(self, source: Path) -> _Search:
         shape = self._model.image_shape
         vectors = isinstance(self._model.format, VectorFormat) and not shape
         return _Search(read_path(source, vectors=vectors, image_shape=shape), self._model)
+
+
+def _originals_of(scaled: Floats) -> Iterator[Floats]:
+    """This image as it is, and then each 8-bit image that it is a multiple of."""
+    yield scaled.astype(np.float32)
+    shares = scaled / (scaled.max() or 1)
+    peaks = np.arange(255, 0, -1)
+    levels = peaks[:, None] * np.unique(shares)[-16:]
+    for peak in peaks[np.abs(levels - np.rint(levels)).max(axis=1) < 1e-3]:
+        yield np.rint(peak * shares).astype(np.float32) / 255

@@ -71,6 +71,16 @@ def training_names(model: "Model") -> Array:
     return own if cached is None else np.where(own == "", json.loads(cached), own)
 
 
+def carry_cache_over(model: "Model", successor: "Model") -> None:
+    """For a ``successor`` that has the same samples in the same order, under other fingerprints."""
+    places = known_places(model)
+    rows = zip(model.record.roster.fingerprints, successor.record.roster.fingerprints, strict=True)
+    if moved := {str(new): places[str(old)] for old, new in rows if str(old) in places}:
+        _PLACES.put(_key(successor), json.dumps(moved).encode())
+    if names := _NAMES.get(_names_key(model)):
+        _NAMES.put(_names_key(successor), names)
+
+
 def _with_names_cached(
     model: "Model", dataset: Dataset, fingerprints: Array, older: "Model | None"
 ) -> "Model":

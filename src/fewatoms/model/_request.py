@@ -9,6 +9,7 @@ import numpy as np
 from fewatoms._arrays import Array
 from fewatoms.data import (
     Dataset,
+    ImageFormat,
     PhotoFormat,
     UnreadableSamples,
     VectorFormat,
@@ -17,7 +18,7 @@ from fewatoms.data import (
     load_training_images,
     typical_shape,
 )
-from fewatoms.encoders import CONTRAST_RADIUS, PixelEncoder
+from fewatoms.encoders import CONTRAST_RADIUS, PixelEncoder, brightness
 from fewatoms.encoders.pretrained import (
     COLOUR_FEATURES,
     DEFAULT_ENCODER,
@@ -25,6 +26,7 @@ from fewatoms.encoders.pretrained import (
     open_pretrained,
 )
 from fewatoms.errors import InputError
+from fewatoms.model._brightness import UnfittedPixels
 from fewatoms.model._fit import Entrant, Notify
 from fewatoms.model._inputs import require_loaded
 from fewatoms.model._methods import Method
@@ -39,6 +41,7 @@ LEARNED_ENCODERS = ("autoencoder", "stacked-autoencoder")
 BUILT_IN_ENCODERS = ("auto", "pixels", *LEARNED_ENCODERS)
 # Choosing these by leave-one-out gains nothing on pretrained vectors, and takes time.
 _PHOTO_PARAMS = {"alpha": 0.05, "gamma": 0.5}
+_PIXELS_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -119,14 +122,18 @@ class Request:
                 raise UnreadableSamples(error.failures, self.dataset.names.__getitem__) from None
         reader, loaded = self.reads[key]
         require_loaded(self.dataset, loaded.failures)
-        encoder = (
-            None if method.is_deep else PixelEncoder(CONTRAST_RADIUS if self.contrast else None)
-        )
-        if encoder and self.encoder not in LEARNED_ENCODERS:
-            if (key, encoder) not in self.reads:
-                encoded = loaded._replace(samples=encoder.encode(loaded.samples))
-                self.reads[key, encoder] = reader, encoded
-            loaded = self.reads[key, encoder][1]
+        if method.is_deep:
+            return Entrant(method, estimator, reader, None, loaded)
+        radius = CONTRAST_RADIUS if self.contrast else None
+        encoder = plain = PixelEncoder(radius, ignores_colour=bool(self.grey))
+        if isinstance(reader.format, ImageFormat):
+            levels, labels = brightness(loaded.samples), self.dataset.require_labels()
+            encoder = UnfittedPixels(radius, plain=plain, levels=levels, labels=labels)
+        if self.encoder not in LEARNED_ENCODERS:
+            if (key, plain) not in self.reads:
+                encoded = loaded._replace(samples=plain.encode(loaded.samples))
+                self.reads[key, plain] = reader, encoded
+            loaded = self.reads[key, plain][1]
         return Entrant(method, estimator, reader, encoder, loaded)
 
     def _reads_itself(self, method: Method) -> bool:
@@ -194,15 +201,25 @@ def with_learned_encoder(
     device: str,
     progress: bool | None,
 ) -> list[Entrant]:
-    """If the encoder is one that learns, it does so from ``rows`` and encodes all the samples."""
-    reader, loaded = entrants[0].reader, entrants[0].loaded
+    """The entrants with what their encoder learns from ``rows`` alone, applied to all samples."""
+    reader, encoder, loaded = entrants[0].reader, entrants[0].encoder, entrants[0].loaded
+    if name not in LEARNED_ENCODERS and isinstance(encoder, UnfittedPixels):
+        pixels = encoder.fitted(loaded.samples, rows)
+        if pixels.n_bands:
+            loaded = loaded._replace(samples=pixels.with_bands(loaded.samples, encoder.levels))
+        return [e._replace(encoder=pixels, loaded=loaded) if e.encoder else e for e in entrants]
     if name not in LEARNED_ENCODERS or not isinstance(reader, PlainReader):
         return entrants
     from fewatoms.deep import learn_encoder
 
     learned = learn_encoder(name, loaded.samples[rows], seed, device, progress)
+    if isinstance(encoder, UnfittedPixels):
+        # An autoencoder may lose brightness too.
+        if (pixels := encoder.fitted(encoder.plain.encode(loaded.samples), rows)).n_bands:
+            learned = replace(learned, detail=pixels, detail_share=_PIXELS_SHARE)
+        encoder = encoder.plain
     reader, loaded = (
         replace(reader, learned=learned),
         loaded._replace(samples=learned.encode(loaded.samples)),
     )
-    return [entrant._replace(reader=reader, loaded=loaded) for entrant in entrants]
+    return [entrant._replace(reader=reader, encoder=encoder, loaded=loaded) for entrant in entrants]
