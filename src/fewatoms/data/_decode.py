@@ -1,10 +1,11 @@
 """One image, from a file, Pillow or an array, as upright (height, width, channels) values."""
 
 import calendar
+import math
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,20 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fewatoms._arrays import Array
 from fewatoms._threads import ForkSafeLock
+from fewatoms.data._budget import DECODING, SMALL_BYTES
+from fewatoms.data._footprint import footprint, wide_png_footprint
 from fewatoms.data._image_files import ImageFile, not_an_image, open_image
 from fewatoms.data._profiles import in_srgb
-from fewatoms.data._wide_files import needs_wide_reader, read_wide_png, read_wide_tiff
+from fewatoms.data._strips import MAX_WHOLE_PIXELS, by_strips, reduction
+from fewatoms.data._wide_files import WIDE_MODES, WideTiff, needs_wide_reader, read_wide_png
 from fewatoms.errors import InputError
 
 ImageSource = ImageFile | Image.Image | Array
+_Opened = Image.Image | WideTiff | Array
 
-_WIDE_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _GREY_MODES = ("1", "L", "LA", "La")
-# Larger files are reduced before they become arrays, which would take gigabytes as floats.
-_MAX_WHOLE_PIXELS = 2**24
+# No strip is less than a row, and decoders keep something for each row and column.
+_MAX_SIDE = 10**6
 # By EXIF orientation: swap the axes, then step through rows and columns in these directions.
 _UPRIGHT = {
     1: (False, 1, 1),
@@ -44,23 +48,26 @@ def read_shape(source: ImageSource) -> tuple[int, int]:
     with _opened(source) as image:
         if isinstance(image, np.ndarray):
             return image.shape[0], image.shape[1]
+        if isinstance(image, WideTiff):
+            height, width = image.shape[:2]
+            return (width, height) if _turn(image.orientation)[0] else (height, width)
         return image.size if _UPRIGHT[_orientation(image)][0] else image.size[::-1]
 
 
 def is_wide(source: ImageSource) -> bool:
     """Whether it has more than 8 bits a value."""
     with _opened(source) as image:
-        if isinstance(image, np.ndarray):
+        if isinstance(image, np.ndarray | WideTiff):
             return bool(image.dtype != np.uint8)
-        return image.mode in _WIDE_MODES or (image is not source and needs_wide_reader(image))
+        return image.mode in WIDE_MODES or (image is not source and needs_wide_reader(image))
 
 
 def is_grey(source: ImageSource) -> bool:
     """Whether it is stored with no colour channels."""
     with _opened(source) as image:
-        if isinstance(image, np.ndarray):
+        if isinstance(image, np.ndarray | WideTiff):
             return bool(image.shape[2] < 3)
-        return image.mode in (*_GREY_MODES, *_WIDE_MODES)
+        return image.mode in (*_GREY_MODES, *WIDE_MODES)
 
 
 def capture_time(source: ImageSource) -> int:
@@ -72,43 +79,100 @@ def capture_time(source: ImageSource) -> int:
     return 0
 
 
-def decode(source: ImageSource, min_side: int | None = None) -> Array:
+def decoding_bytes(source: ImageSource) -> int:
+    """The memory that decoding may take, from the header alone."""
+    with _opened(source) as image:
+        return _prepared(image, source, None)[1]
+
+
+def decode(source: ImageSource) -> Array:
+    """``decoded`` at full size, for a caller that keeps the values."""
+    with decoded(source) as values:
+        return values
+
+
+@contextmanager
+def decoded(source: ImageSource, min_side: int | None = None) -> Iterator[Array]:
     """Grey or sRGB, then any opacity, in the source's own type.
 
-    A large file may come back reduced, but with no side under ``min_side``.
+    A large file may come back reduced, but with no side under ``min_side``. It counts against the
+    budget of all threads until the block ends, so a block must not decode another image.
     """
-    with _opened(source) as image:
-        if isinstance(image, np.ndarray):
-            return image
-        if image is not source and needs_wide_reader(image):
-            if image.format == "PNG":
-                return _upright(read_wide_png(source), _orientation(image))
-            if wide := read_wide_tiff(source):
-                return _upright(*wide)
-        if min_side and image is not source:
+    with ExitStack() as held:
+        with _opened(source) as image:
+            image, n_bytes = _prepared(image, source, min_side)
+            if n_bytes > SMALL_BYTES:
+                held.enter_context(DECODING.holding(n_bytes))
+            values = _values(image, source, min_side)
+        del image  # Pillow's copy of the pixels goes now, and not when the block ends.
+        yield values
+
+
+def _prepared(image: _Opened, source: Any, min_side: int | None) -> tuple[_Opened, int]:
+    """The image in the reader that will decode it, and the bytes that this may take."""
+    sides = image.size if isinstance(image, Image.Image) else image.shape[:2]
+    if max(sides) > _MAX_SIDE:
+        raise InputError(f"it has a side of over {_MAX_SIDE:,} pixels; cut or reduce it first")
+    if isinstance(image, np.ndarray):
+        return image, 0
+    if isinstance(image, WideTiff):
+        return image, image.n_bytes
+    if image is not source:
+        if image.format == "TIFF" and needs_wide_reader(image) and (tiff := WideTiff.open(source)):
+            return tiff, tiff.n_bytes
+        if image.format == "PNG" and needs_wide_reader(image):
+            return image, wide_png_footprint(image)
+        if min_side:
             image.draft(None, (min_side, min_side))
-        image.load()
-        if image.mode not in _WIDE_MODES:
-            return _upright(_narrow_values(image, min_side), _orientation(image))
-        is_16_bit = image.format == "PPM" and image.mode == "I"
-        return _upright(np.asarray(image, np.uint16 if is_16_bit else None), _orientation(image))
+    return image, footprint(image, math.prod(sides))
+
+
+def _values(image: _Opened, source: ImageSource, min_side: int | None) -> Array:
+    if isinstance(image, np.ndarray):
+        return image
+    if isinstance(image, WideTiff):
+        return _upright(image.read(), image.orientation)
+    if image is not source and image.format == "PNG" and needs_wide_reader(image):
+        return _upright(read_wide_png(image), _orientation(image))
+    image.load()
+    values = _wide_values(image) if image.mode in WIDE_MODES else _narrow_values(image, min_side)
+    return _upright(values, _orientation(image))
+
+
+def _wide_values(image: Image.Image) -> Array:
+    dtype = np.uint16 if image.format == "PPM" and image.mode == "I" else None
+    return by_strips(lambda rows: np.asarray(_strip(image, rows), dtype), image.size[::-1])
 
 
 def _narrow_values(image: Image.Image, min_side: int | None) -> Array:
     mode = "L" if image.mode in _GREY_MODES else "CMYK" if image.mode == "CMYK" else "RGB"
-    profile, full_mode = image.info.get("icc_profile"), mode + "A" * image.has_transparency_data
-    image = image if image.mode == full_mode else image.convert(full_mode)
-    if min_side and image.width * image.height > _MAX_WHOLE_PIXELS:
-        image = image.reduce(max(min(image.size) // min_side, 1))
-    if mode == full_mode:
-        return np.asarray(in_srgb(image, profile))
-    planes = in_srgb(image.convert(mode), profile), image.getchannel("A")
-    return np.dstack(list(map(np.asarray, planes)))
+    profile = image.info.get("icc_profile")
+    full_mode = f"{mode}A" if image.has_transparency_data else mode
+    shape, down, across = image.size[::-1], 1, 1
+    if min_side and math.prod(shape) > MAX_WHOLE_PIXELS:
+        down, across = reduction(shape, min_side)
+
+    def convert(rows: slice) -> Array:
+        strip = _strip(image, rows)
+        strip = strip if strip.mode == full_mode else strip.convert(full_mode)
+        if max(down, across) > 1:
+            strip = strip.reduce((across, down))
+        if mode == full_mode:
+            return np.asarray(in_srgb(strip, profile))
+        planes = in_srgb(strip.convert(mode), profile), strip.getchannel("A")
+        return np.dstack(list(map(np.asarray, planes)))
+
+    return by_strips(convert, shape, down)
+
+
+def _strip(image: Image.Image, rows: slice) -> Image.Image:
+    is_whole = rows.stop - rows.start == image.height
+    return image if is_whole else image.crop((0, rows.start, image.width, rows.stop))
 
 
 @contextmanager
-def _opened(source: Any) -> Iterator[Image.Image | Array]:
-    """An array, where there is no header to read alone."""
+def _opened(source: Any) -> Iterator[_Opened]:
+    """The source with its header read. Any failure inside becomes an ``InputError``."""
     if not isinstance(source, np.ndarray | Image.Image | bytes | str | os.PathLike):
         raise InputError(f"a {type(source).__name__} is not a path, a PIL image or an array")
     try:
@@ -117,7 +181,7 @@ def _opened(source: Any) -> Iterator[Image.Image | Array]:
         elif isinstance(source, Image.Image):
             with _callers_image:
                 yield source
-        elif isinstance(image := _open_file(source), np.ndarray):
+        elif isinstance(image := _open_file(source), WideTiff):
             yield image
         else:
             with image:
@@ -130,12 +194,12 @@ def _opened(source: Any) -> Iterator[Image.Image | Array]:
         raise InputError(cause) from error
 
 
-def _open_file(path: ImageFile) -> Image.Image | Array:
+def _open_file(path: ImageFile) -> Image.Image | WideTiff:
     try:
         return open_image(path)
     except UnidentifiedImageError as error:
-        if wide := read_wide_tiff(path):
-            return _upright(*wide)
+        if tiff := WideTiff.open(path):
+            return tiff
         raise InputError(not_an_image(path)) from error
 
 
@@ -152,8 +216,12 @@ def _exif(image: Any) -> Image.Exif:
     return Image.Image.getexif(image)  # PNG's own method would decode the whole file to look.
 
 
+def _turn(orientation: int) -> tuple[bool, int, int]:
+    return _UPRIGHT.get(orientation, _UPRIGHT[1])
+
+
 def _upright(values: Array, orientation: int) -> Array:
-    swap, row_step, column_step = _UPRIGHT.get(orientation, _UPRIGHT[1])
+    swap, row_step, column_step = _turn(orientation)
     return _from_array((values.swapaxes(0, 1) if swap else values)[::row_step, ::column_step])
 
 
@@ -167,6 +235,7 @@ def _from_array(values: Array) -> Array:
         )
     if values.dtype.kind not in "biuf":
         raise InputError(f"an array of {values.dtype} is not an image")
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
+    # Any NaN or infinity shows in the extremes, which take no copy to find.
+    if values.dtype.kind == "f" and not (np.isfinite(values.min()) and np.isfinite(values.max())):
         raise InputError("holds NaN or infinity")
     return values * np.uint8(255) if values.dtype.kind == "b" else values

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from fewatoms._arrays import Array, Floats
 from fewatoms._memory import require_memory
 from fewatoms.data._batch import Failures, Samples, read_each, require_all
-from fewatoms.data._decode import read_shape
-from fewatoms.data._intensity import Intensity, find_intensity, luminance, opaque_values
+from fewatoms.data._decode import decoded, read_shape
+from fewatoms.data._intensity import Intensity, black_and_white, find_intensity, luminance, on_white
+from fewatoms.data._resize import reduced, resized
+from fewatoms.data._strips import by_strips, reduction
 from fewatoms.errors import InputError
 
 MAX_SIDE = 1024
@@ -83,9 +84,9 @@ class ImageFormat:
 
     def _conform(self, sample: Any) -> Array:
         min_side = max(_MIN_DRAFT_SIDE, 2 * self.height, 2 * self.width)
-        values, black, white = opaque_values(sample, min_side, self.intensity)
-        if values.shape[:2] != (self.height, self.width):
-            values = resize(values, self.height, self.width)
+        with decoded(sample, min_side) as values:
+            black, white = black_and_white(values, self.intensity)
+            values = resized(values, white, self.height, self.width)
         image = (values.astype(np.float32) - black) / (white - black)
         return luminance(image) if self.channels == 1 else image
 
@@ -110,14 +111,17 @@ class PhotoFormat:
 
     def read(self, sample: Any) -> Floats:
         """(height, width, 3) float32, with 0 for black and 1 for white."""
-        values, black, white = opaque_values(sample, self.min_side, self.intensity)
-        if (factor := min(values.shape[:2]) // self.min_side) > 1:
-            kind = np.uint8 if values.dtype == np.uint8 else np.float32
-            planes = (Image.fromarray(plane.astype(kind)) for plane in np.moveaxis(values, 2, 0))
-            values = np.dstack([np.asarray(plane.reduce(factor)) for plane in planes])
-        image = (values.astype(np.float32, order="C") - black) / (white - black)
-        image = luminance(image) if self.grey else image
-        return image if image.shape[2] == 3 else image.repeat(3, axis=2)
+        with decoded(sample, self.min_side) as values:
+            black, white = black_and_white(values, self.intensity)
+            factors = reduction(values.shape, self.min_side)
+
+            def convert(rows: slice) -> Floats:
+                strip = reduced(on_white(values[rows], white), *factors)
+                image = (strip.astype(np.float32, order="C") - black) / (white - black)
+                image = luminance(image) if self.grey else image
+                return image if image.shape[2] == 3 else image.repeat(3, axis=2)
+
+            return by_strips(convert, values.shape, factors[0])
 
 
 def _ends_in_channels(array: Array, channels: int) -> bool:
@@ -129,14 +133,8 @@ def _ends_in_channels(array: Array, channels: int) -> bool:
     return array.ndim == 3 and array.shape[2] <= 4
 
 
-def resize(image: Array, height: int, width: int) -> Floats:
-    planes = (Image.fromarray(plane.astype(np.float32)) for plane in np.moveaxis(image, 2, 0))
-    resized = (plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes)
-    return np.dstack(list(map(np.asarray, resized)))
-
-
 def resizing_weights(side: int, new_side: int) -> Floats:
-    """``resize`` along one axis, as a matrix."""
+    """``resized`` along one axis, as a matrix."""
     step = side / new_side
     gaps = np.arange(side) + 0.5 - step * (np.arange(new_side)[:, None] + 0.5)
     weights = np.maximum(1 - np.abs(gaps) / max(step, 1), 0)

@@ -1,13 +1,15 @@
 """Which values are black and white. Training fixes that once, and never image by image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from fewatoms._arrays import Array, Floats
 from fewatoms.data._batch import Samples, read_each
-from fewatoms.data._decode import decode, is_wide
+from fewatoms.data._decode import decoded, is_wide
+from fewatoms.data._strips import strips
 from fewatoms.errors import InputError
 
 _OVERSHOT_255 = 384  # Resampling takes floats past white.
@@ -27,22 +29,30 @@ class Intensity:
             raise ValueError("white must lie above black")
 
 
+class _Extremes(NamedTuple):
+    """Of one image. They are equal in a blank one."""
+
+    is_float: bool
+    lowest: float
+    highest: float
+
+
 def find_intensity(samples: Samples) -> Intensity | None:
     """None if every readable image is 8-bit."""
 
-    def own_range(index: int) -> Intensity | None:
+    def own_range(index: int) -> _Extremes | None:
         if not is_wide(samples[index]):
             return None
-        values = decode(samples[index])
-        values = values[..., :-1] if values.shape[2] in (2, 4) else values
-        return Intensity(values.dtype.kind == "f", float(values.min()), float(values.max()))
+        with decoded(samples[index]) as values:
+            values = values[..., :-1] if has_opacity(values) else values
+            return _Extremes(values.dtype.kind == "f", float(values.min()), float(values.max()))
 
     found = [each for each in read_each(own_range, len(samples))[0].values() if each]
     if not found:
         return None
     is_float = 2 * sum(each.is_float for each in found) > len(found)
-    lowest = min(each.black for each in found if each.is_float == is_float)
-    highest = max(each.white for each in found if each.is_float == is_float)
+    lowest = min(each.lowest for each in found if each.is_float == is_float)
+    highest = max(each.highest for each in found if each.is_float == is_float)
     # Full scale for the fewest bits that hold the data: 12-bit values in a 16-bit file get 4095.
     white = max(2 ** int(highest).bit_length() - 1, 255)
     if is_float and highest < _OVERSHOT_255:
@@ -54,27 +64,28 @@ def find_intensity(samples: Samples) -> Intensity | None:
     return Intensity(is_float, 0.0, float(white))
 
 
-def opaque_values(
-    sample: Any, min_side: int, intensity: Intensity | None
-) -> tuple[Array, float, float]:
-    """The decoded image laid on white, with its values for black and for white."""
-    values = decode(sample, min_side)
-    black, white = _range_of(values, intensity)
-    if values.shape[2] in (2, 4):
-        opacity = np.clip(values[..., -1:] / np.float32(white), 0, 1)
-        values = values[..., :-1] * opacity + white * (1 - opacity)
-    return values, black, white
+def has_opacity(values: Array) -> bool:
+    return values.shape[2] in (2, 4)
 
 
-def _range_of(values: Array, intensity: Intensity | None) -> tuple[float, float]:
+def on_white(values: Array, white: float) -> Array:
+    """An image with no opacity. One that had any becomes floats, so give a large one in strips."""
+    if not has_opacity(values):
+        return values
+    opacity = np.clip(values[..., -1:] / np.float32(white), 0, 1)
+    return np.asarray(values[..., :-1] * opacity + white * (1 - opacity))
+
+
+def black_and_white(values: Array, intensity: Intensity | None) -> tuple[float, float]:
+    """The values that are black and white in one decoded image."""
     if values.dtype == np.uint8:
         return 0, 255
     is_float = values.dtype.kind == "f"
     if intensity and intensity.is_float == is_float:
         if is_float and (white := _other_convention(values, intensity)):
             return 0, white
-        is_blank = values > 2 * intensity.white - intensity.black
-        if np.count_nonzero(is_blank) > 0.9 * values.size:
+        blank = 2 * intensity.white - intensity.black
+        if _count(values, lambda strip: strip > blank) > 0.9 * values.size:
             raise InputError(
                 f"its values are far above {intensity.white:g}, which is white in the training "
                 "images; scale it like those, or train again with it"
@@ -91,11 +102,15 @@ def _range_of(values: Array, intensity: Intensity | None) -> tuple[float, float]
 def _other_convention(values: Array, intensity: Intensity) -> float | None:
     """White, where floats plainly run to 1 and the training set's to 255, or the reverse."""
     peak = values.max()
-    if (intensity.black, intensity.white) == (0, 255) and peak < 1.5 and (values % 1).any():
-        return 1
+    if (intensity.black, intensity.white) == (0, 255) and peak < 1.5:
+        return 1 if _count(values, lambda strip: strip % 1) else None
     return (
         255 if (intensity.black, intensity.white) == (0, 1) and 16 < peak < _OVERSHOT_255 else None
     )
+
+
+def _count(values: Array, test: Callable[[Array], Array]) -> int:
+    return sum(int(np.count_nonzero(test(values[rows]))) for rows in strips(values.shape))
 
 
 def luminance(images: Floats) -> Floats:

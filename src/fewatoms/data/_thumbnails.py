@@ -9,6 +9,7 @@ from PIL import Image
 from fewatoms._arrays import Array, Floats
 from fewatoms.data._formats import PhotoFormat
 from fewatoms.data._intensity import Intensity
+from fewatoms.data._strips import by_strips
 
 SIDE = 256
 
@@ -19,7 +20,9 @@ def thumbnail(sample: Any, intensity: Intensity | None) -> Array:
 
 def as_picture(values: Floats) -> Array:
     """(height, width, 1 or 3) in 0-1 as 8-bit RGB, no longer than SIDE."""
-    levels = np.rint(255 * values.clip(0, 1)).astype(np.uint8)
+    levels = by_strips(
+        lambda rows: np.rint(255 * values[rows].clip(0, 1)).astype(np.uint8), values.shape
+    )
     image = Image.fromarray(np.broadcast_to(levels, (*levels.shape[:2], 3)))
     image.thumbnail((SIDE, SIDE))
     return np.asarray(image)
