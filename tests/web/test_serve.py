@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import httpx
@@ -89,16 +90,42 @@ def test_eight_clients_get_their_own_answers_and_leave_nothing(server):
         (b"", 400, "empty"),
         (b"<html>", 400, "not a JPEG"),
         (b"P5 30000 30000 255 ", 400, "megapixels"),
+        (b"Pf 12000 12000 -1.0 ", 413, "the limit is 1 GB"),
         (bytes(2_000_001), 413, "over 2 MB"),
         ([b"in chunks"], 411, "Content-Length"),
     ],
-    ids=["empty", "text", "vast", "large", "chunked"],
+    ids=["empty", "text", "vast", "costly", "large", "chunked"],
 )
 @pytest.mark.parametrize("route", ["/predict", "/explain"])
 def test_a_bad_upload_gets_a_message(server, route, content, status, message):
     reply = server.client.post(route, content=content)
     assert reply.status_code == status
     assert message in reply.json()["error"]
+
+
+@pytest.mark.parametrize("form", [b"", b"--x\r\nnonsense"])
+def test_a_broken_form_gets_a_message(server, form):
+    headers = {"Content-Type": "multipart/form-data; boundary=x"}
+    reply = server.client.post("/predict", content=form, headers=headers)
+    assert reply.status_code == 400
+    assert reply.json()["error"]
+
+
+def test_stalled_connections_make_way_for_a_new_one(server):
+    address = ("127.0.0.1", httpx.URL(server.url).port)
+    begun = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999\r\n\r\nx"
+    with ExitStack() as stack:
+        stalled = [stack.enter_context(socket.create_connection(address, 60)) for _ in range(20)]
+        for _ in range(500):
+            stack.enter_context(socket.create_connection(address, 60)).sendall(begun)
+        reply = httpx.post(
+            f"{server.url}/predict",
+            content=server.queries[0].read_bytes(),
+            timeout=60,
+            trust_env=False,
+        )
+        assert reply.status_code == 200
+        assert stalled[0].recv(1) == b""
 
 
 def test_no_url_is_fetched_and_no_file_is_served(server):

@@ -1,9 +1,10 @@
 """Running routes on this machine, with the guarantees that every local page gives."""
 
+import asyncio
 import ipaddress
 import re
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import uvicorn
 from starlette.applications import Starlette
@@ -13,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from fewatoms.errors import InputError
 
@@ -30,6 +32,8 @@ _HEADERS = {
 _HOST = re.compile(
     r"((?P<name>localhost|[0-9.]+)|\[(?P<ipv6>[0-9a-f]*:[0-9a-f:]+)\])(:[0-9]{1,5})?"
 )
+# Each takes memory, and one of the 1,024 files that a process may usually have open.
+_MAX_CONNECTIONS = 512
 
 
 class Server:
@@ -54,16 +58,41 @@ class Server:
     def run(self, routes: Sequence[Route], notify: Callable[[str], None]) -> None:
         """Answers until it is interrupted."""
         config = uvicorn.Config(
-            application(routes, self.is_private), log_level="warning", ws="none"
+            application(routes, self.is_private),
+            http=_capped_protocol(),
+            log_level="warning",
+            ws="none",
         )
         notify(f"Open {self.url} in a browser. Ctrl-C stops it.")
         uvicorn.Server(config).run([self._listener])
 
 
+def _capped_protocol() -> type[H11Protocol]:
+    """HTTP where a connection past the limit closes the oldest one.
+
+    uvicorn's own limit refuses the newest, so idle connections could shut everyone out.
+    """
+    transports: list[asyncio.Transport] = []
+
+    class Capped(H11Protocol):
+        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+            super().connection_made(transport)
+            transports.append(transport)
+            if len(transports) > _MAX_CONNECTIONS:
+                transports.pop(0).abort()
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            super().connection_lost(exc)
+            if self.transport in transports:
+                transports.remove(self.transport)
+
+    return Capped
+
+
 def application(routes: Sequence[Route], is_private: bool) -> ASGIApp:
     """The routes behind the guard. One refuses by raising ``HTTPException`` or ``InputError``."""
     routed = Starlette(
-        routes=routes, exception_handlers={HTTPException: _refusal, InputError: _refusal}
+        routes=routes, exception_handlers={HTTPException: _refuse, InputError: _refuse}
     )
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
@@ -94,11 +123,16 @@ def _is_addressed_locally(scope: Scope) -> bool:
         return name == "localhost"
 
 
-async def _refusal(_: Request, error: Exception) -> Response:
+def refusal(error: Exception) -> Response:
+    """The answer for an ``HTTPException`` or an ``InputError``."""
     if isinstance(error, HTTPException):
-        return _error(error.status_code, error.detail)
+        return _error(error.status_code, error.detail, error.headers)
     return _error(400, str(error))
 
 
-def _error(status: int, message: str) -> Response:
-    return JSONResponse({"error": message}, status)
+async def _refuse(_: Request, error: Exception) -> Response:
+    return refusal(error)
+
+
+def _error(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    return JSONResponse({"error": message}, status, headers)
