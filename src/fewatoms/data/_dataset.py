@@ -32,6 +32,7 @@ class Dataset:
     parts: Array | None = None  # "train", "val" or "test"
     part: str | None = None  # the one that was selected
     left_out: tuple[str, ...] = ()  # other parts, and folders with no images
+    notes: tuple[str, ...] = ()  # sentences on how it was read, which every command shows
     label_doubt: str | None = None  # why the labels cannot be relied on
     root: Path | None = None  # the folder that its files are named from
     # Of a folder that ``predict --sort-into`` filled. A picked photo came out of a pile that is

@@ -3,7 +3,7 @@
 import heapq
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,8 +88,8 @@ def read_folder(folder: Path, expected: Expected | None = None) -> Dataset:
     )
 
 
-def images_below(folder: Path) -> Iterator[Path]:
-    """``read_folder``'s samples, as they are found."""
+def images_below(folder: Path, notify: Callable[[str], None] | None = None) -> Iterator[Path]:
+    """``read_folder``'s samples, as they are found. At the end, ``notify`` hears what was left."""
     images = images_in(folder)
     try:
         if (first := next(images, None)) is None:

@@ -1,6 +1,7 @@
 """From whatever the user names to a ``Dataset``."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from fewatoms.data._array_files import (
 )
 from fewatoms.data._dataset import Dataset
 from fewatoms.data._folders import Expected, read_folder, unreadable_path
+from fewatoms.data._options import DataOptions
 from fewatoms.data._table import TABLE_SUFFIXES, read_table
 from fewatoms.errors import InputError
 
@@ -36,16 +38,18 @@ def read_labelled(
     image_shape: Shape | None = None,
     classes: tuple[str, ...] = (),
     group_by: str = "auto",
+    options: DataOptions | None = None,
 ) -> Dataset:
     """A folder, table, ``.npz`` or ``.mat``, or samples in memory with their labels.
 
     Of data that carries a split, this is the part named by ``split``, or else ``usual_part``.
     ``classes`` are those that a model already knows.
     """
+    options = _combined(options, split, vectors, image_shape)
     if not isinstance(data, str | os.PathLike):
         if labels is None:
             raise InputError("Samples in memory need their labels as the next argument.")
-        samples = as_images(IN_MEMORY, sample_array(data), image_shape)
+        samples = as_images(IN_MEMORY, sample_array(data), options.image_shape)
         dataset = from_arrays(IN_MEMORY, samples, labels, groups)
     elif labels is not None or groups is not None:
         raise InputError(f"{data} carries its own labels and groups: pass neither.")
@@ -53,16 +57,16 @@ def read_labelled(
         raise InputError(f"{data} is not a folder of classes, or a .csv, .tsv, .npz or .mat file.")
     else:
         expected = Expected(classes, specimen_folders=group_by == "subfolder")
-        dataset = read_path(Path(data), vectors=vectors, image_shape=image_shape, expected=expected)
-    if split or dataset.parts is not None:
-        dataset = dataset.select(split or usual_part)
+        dataset = read_path(Path(data), expected=expected, options=options)
+    if options.split or dataset.parts is not None:
+        dataset = dataset.select(options.split or usual_part)
     if (unlabelled := dataset.require_labels() == "").any():
         raise InputError(
             f"{dataset.source}: {unlabelled.sum()} of {len(dataset)} samples have no class, such "
             f"as {dataset.names[unlabelled][0]}. In a folder, put each image inside a subfolder "
             "named after its class. In a table, fill in its label."
         )
-    if vectors and dataset.samples.ndim == 1:
+    if options.vectors and dataset.samples.ndim == 1:
         raise InputError(f"{dataset.source} holds image files, but vectors are needed.")
     return dataset
 
@@ -73,9 +77,11 @@ def read_path(
     vectors: bool = False,
     image_shape: Shape | None = None,
     expected: Expected | None = None,
+    options: DataOptions | None = None,
 ) -> Dataset:
-    """A folder, table, ``.npz`` or ``.mat``. Labels are not needed."""
-    if vectors and image_shape:
+    """A folder, table, ``.npz`` or ``.mat``. Labels are not needed, and no part is chosen."""
+    options = _combined(options, None, vectors, image_shape)
+    if options.vectors and options.image_shape:
         raise InputError("Give --vectors or --image-shape, not both.")
     try:
         if path.is_dir():
@@ -86,8 +92,20 @@ def read_path(
     except OSError as error:
         raise unreadable_path(path, error) from error
     if path.suffix.lower() == ".npz":
-        return read_npz(path, image_shape)
-    return read_mat(path, image_shape, guess_images=not vectors)
+        return read_npz(path, options.image_shape)
+    return read_mat(path, options.image_shape, guess_images=not options.vectors)
+
+
+def _combined(
+    options: DataOptions | None, split: str | None, vectors: bool, image_shape: Shape | None
+) -> DataOptions:
+    options = options or DataOptions()
+    return replace(
+        options,
+        split=split or options.split,
+        vectors=vectors or options.vectors,
+        image_shape=image_shape or options.image_shape,
+    )
 
 
 def holds_many(path: Path) -> bool:
