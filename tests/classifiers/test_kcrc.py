@@ -80,8 +80,8 @@ def test_self_training_helps_whichever_classes_the_queries_have(present, rng):
             np.eye(50)[labels] + rng.normal(0, 0.22, (len(labels), 50)) for labels in (y, truth)
         )
         head = KernelCRC(0.05, gamma=0.5).fit(X, y).head_
-        before.append(scores := head.scores(new))
-        after.append(self_trained_scores(head, new, scores, np.ones(len(new), bool)))
+        before.append(head.scores(new))
+        after.append(self_trained_scores(head, new))
     assert_allclose(np.max(after, axis=2), np.max(before, axis=2))
     assert (
         np.mean(np.argmax(after, axis=2) == truth)

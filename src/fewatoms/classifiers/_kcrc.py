@@ -123,8 +123,7 @@ class KernelCRC(Classifier):
         return np.asarray(self.classes_[self.transduce_loaded(self._vectors(X)).argmax(axis=1)])
 
     def transduce_loaded(self, samples: Floats) -> Floats:
-        scores = self.head_.scores(samples)
-        return self_trained_scores(self.head_, samples, scores, np.ones(len(samples), bool))
+        return self_trained_scores(self.head_, samples)
 
     def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
         side = self.max_atoms if self._is_bounded(n_samples) else n_samples * self.n_views

@@ -34,14 +34,7 @@ def transducer(model: "Model", device: str, progress: bool | None) -> Callable[[
 def _batch_scorer(model: "Model", device: str, progress: bool | None) -> Callable[[Floats], Floats]:
     kit, encoder, head = model.kit, model.encoder, model.head
     if isinstance(head, KernelHead):
-
-        def self_train(samples: Floats) -> Floats:
-            scores = head.scores(vectors := encoder.encode(samples))
-            return self_trained_scores(
-                head, vectors, scores, ~model.calibration.is_unfamiliar(scores)
-            )
-
-        return self_train
+        return lambda samples: self_trained_scores(head, encoder.encode(samples))
     if not (kit and isinstance(encoder, NetworkEncoder) and isinstance(head, ResidualHead)):
         raise InputError(
             f"Only kcrc, dsrc and dsc-src can be transductive, and this model is {model.method}. "

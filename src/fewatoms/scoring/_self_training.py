@@ -1,42 +1,76 @@
-"""Learning from unlabelled queries, by taking the surest of them as further atoms."""
+"""Learning from unlabelled queries, by taking them as further atoms under their predicted class."""
 
 import numpy as np
 
-from fewatoms._arrays import Bools, Floats
-from fewatoms.scoring._kernel import atoms_of, mean_over_views
+from fewatoms._arrays import Bools, Floats, Ints
+from fewatoms._threads import blocks
+from fewatoms.scoring._heads import unless_blank
+from fewatoms.scoring._kernel import atoms_of, mean_over_views, similarities
 from fewatoms.scoring._kernel_head import KernelHead
 from fewatoms.scoring._kernel_systems import KernelSystem
 
-_SHARES = (0.5, 0.8, 1.0)
-_GUESS_RIDGE = 1.0  # on top of alpha, so that a guess weighs less than a label
+_GUESS_RIDGE = 0.5  # on top of alpha, so that a guess weighs less than a label
 _MAX_GUESSED_ATOMS = 4000
+_FARTHEST_SHARE = 0.05
+_BLOCK = 1024
 
 
-def self_trained_scores(head: KernelHead, queries: Floats, scores: Floats, usable: Bools) -> Floats:
-    """Better ``scores`` for the queries, of which only ``usable`` ones may become atoms.
+def self_trained_scores(head: KernelHead, queries: Floats) -> Floats:
+    """The queries' scores, with the other queries as atoms too.
 
-    They are ranked all together, with no quota for a class, so any mix of classes will do. None
-    is scored against its own guess, and each keeps its best score's level, which is familiarity.
+    No query is scored against its own guess, and each keeps its best score's level, which is
+    familiarity. No class has a quota, so any mix of classes will do.
+
+    With few labels, some classes are guessed too often, and their new atoms would draw in yet more
+    queries. So a guess weighs less the more often its class is guessed, and is made only once.
     """
     n_views, n_known = head.kernel.n_views, len(head.samples)
-    points, levels = head.kernel.points(queries), scores.max(axis=1, keepdims=True)
-    for share in _SHARES:
-        runner_up, best = np.sort(scores, axis=1)[:, -2:].T
-        ranked = np.flatnonzero(usable)[np.argsort((runner_up - best)[usable], kind="stable")]
-        taken = ranked[: min(int(share * len(ranked)), _MAX_GUESSED_ATOMS // n_views)]
-        if not len(taken):
-            continue
-        classes = np.concatenate([head.sample_classes, scores[taken].argmax(axis=1)])
-        samples = np.arange(len(classes)).repeat(n_views)
-        system = KernelSystem(
-            np.concatenate([head.atoms, points[atoms_of(taken, n_views)]]),
-            classes[samples],
-            np.minimum(np.bincount(classes), head.class_sizes.max()),
-            head.alpha + _GUESS_RIDGE * (samples >= n_known),
-        )
-        parts = np.array_split(points, len(points) // 1024 + 1)
-        of_views = np.concatenate([system.scores(part, head.rule) for part in parts])
-        guessed = np.flatnonzero(samples >= n_known)
-        of_views[atoms_of(taken, n_views)] = system.held_out(guessed, samples, head.rule)
-        scores = mean_over_views(of_views, n_views)
-    return np.asarray(scores - scores.max(axis=1, keepdims=True) + levels)
+    scores, points = head.scores(queries), head.kernel.points(queries)
+    if head.n_classes == 1:
+        return scores
+    ordered = np.sort(scores, axis=1)
+    leads = ordered[:, -1] - ordered[:, -2]
+    usable = (leads > 0) & _is_near_training(head, points)  # A blank query ties, with no lead.
+    surest = np.argsort(-leads, kind="stable")
+    taken = surest[usable[surest]][: _MAX_GUESSED_ATOMS // n_views]
+    if not len(taken):
+        return scores
+    guesses = scores[taken].argmax(axis=1)
+    counts = np.bincount(guesses, minlength=head.n_classes)
+    ridges = np.concatenate(
+        [np.zeros(n_known), _GUESS_RIDGE * np.sqrt(counts / counts.mean())[guesses]]
+    )
+    classes = np.concatenate([head.sample_classes, guesses])
+    samples = np.arange(len(classes)).repeat(n_views)
+    system = KernelSystem(
+        np.concatenate([head.atoms, points[atoms_of(taken, n_views)]]),
+        classes[samples],
+        np.minimum(np.bincount(classes), head.class_sizes.max()),
+        head.alpha + ridges[samples],
+    )
+    parts = blocks(len(points), _BLOCK)
+    of_views = np.concatenate([system.scores(points[part], head.rule) for part in parts])
+    guessed = np.flatnonzero(samples >= n_known)
+    of_views[atoms_of(taken, n_views)] = system.held_out(guessed, samples, head.rule)
+    learned = unless_blank(queries, mean_over_views(of_views, n_views))
+    return np.asarray(learned - learned.max(axis=1, keepdims=True) + ordered[:, -1:])
+
+
+def _is_near_training(head: KernelHead, points: Floats) -> Bools:
+    """Whether each query is as near the training samples as those are to other classes.
+
+    Nearness within a class would be a closer test, but near-copies would set it out of reach.
+    """
+
+    def nearest(points: Floats, classes: Ints) -> Floats:
+        """For each sample, the mean of its views' greatest similarities outside its class."""
+        of_views = [
+            similarities(points[part], head.atoms).max(
+                axis=1, keepdims=True, where=classes[part, None] != head.atom_classes, initial=0
+            )
+            for part in blocks(len(points), _BLOCK)
+        ]
+        return mean_over_views(np.concatenate(of_views), head.kernel.n_views)[:, 0]
+
+    floor = np.quantile(nearest(head.atoms, head.atom_classes), _FARTHEST_SHARE, method="lower")
+    return np.asarray(nearest(points, np.full(len(points), -1)) >= floor)
