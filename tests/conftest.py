@@ -9,8 +9,22 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
+from threadpoolctl import threadpool_limits
 
 from fewatoms.cli import main
+
+
+def pytest_configure(config):
+    # pytest-xdist's workers inherit this. With a core each, further threads would only spin.
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def two_threads():
+    """For a test of work that is shared among threads, as it is not under pytest-xdist."""
+    with threadpool_limits(2, "blas"):
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,3 +1,4 @@
+import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -18,9 +19,12 @@ def folder(tmp_path, monkeypatch):
 def test_it_is_bounded_and_keeps_what_is_in_use(folder):
     for number in range(30):
         CACHE.put(b"%d" % number, bytes(100))
+        for path in folder.glob("*/*/*"):  # A minute passes, however coarse the disk's clock.
+            os.utime(path, (path.stat().st_mtime - 60,) * 2)
+        assert CACHE.get(b"0") == bytes(100)
     assert 800 < sum(path.stat().st_size for path in folder.glob("*/*/*")) <= 1000
     assert CACHE.get(b"29")
-    assert CACHE.get(b"0") is None
+    assert CACHE.get(b"1") is None
 
 
 def test_a_damaged_entry_is_a_miss(folder):
@@ -43,3 +47,6 @@ def test_two_processes_and_deletion_never_give_a_wrong_value(folder):
             assert CACHE.get(key) in (None, key * 40)
             if key == b"0":
                 shutil.rmtree(folder, ignore_errors=True)
+        # What another process writes is found here, also after the deletions.
+        pool.submit(CACHE.put, b"last", b"value").result()
+    assert CACHE.get(b"last") == b"value"

@@ -71,12 +71,32 @@ def test_a_class_of_one_is_learned_but_never_held_out(estimator, rng):
     assert set(y[fitted.held_out_scores().rows]) == {0, 2}
 
 
+def two_settings(estimator):
+    """A parameter that matters to it, and two values."""
+    params = estimator.get_params()
+    if params.get("n_nonzero"):
+        return "n_nonzero", [4, 8]
+    for name, path in estimator.tuning_paths(10).items():
+        return name, path.values[max(path.start - 1, 0) :][:2]
+    return ("alpha", [0.01, 0.1]) if "alpha" in params else ("max_iter", [20, 1000])
+
+
 @pytest.mark.parametrize("estimator", SHALLOW, ids=repr)
 def test_can_be_searched_over_in_a_pipeline(estimator, vectors):
+    def margin(fitted, X, y):
+        """Unlike accuracy, it shows any effect of a setting."""
+        assert fitted.score(X, y) > 0.6
+        scores = fitted.decision_function(X)
+        return np.mean(scores[np.arange(len(y)), y] - scores.mean(axis=1))
+
     train, labels, _, _ = vectors
     pipeline = Pipeline([("scale", StandardScaler()), ("ours", estimator)])
-    search = GridSearchCV(pipeline, {"ours__random_state": [1]}, cv=2, error_score="raise")
-    assert search.fit(train, labels).best_score_ > 0.6
+    name, values = two_settings(estimator)
+    search = GridSearchCV(
+        pipeline, {f"ours__{name}": values}, cv=2, scoring=margin, error_score="raise"
+    ).fit(train, labels)
+    assert len(set(search.cv_results_["mean_test_score"])) == 2
+    assert search.best_estimator_["ours"].get_params()[name] == values[search.best_index_]
 
 
 def test_works_in_a_pipeline_and_a_grid_search(vectors):

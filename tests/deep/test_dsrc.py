@@ -29,8 +29,14 @@ def test_the_fast_preset_classifies_digits_both_ways(digits):
     assert result.codes.nnz < 0.25 * len(test) * len(train)
     assert np.abs(result.scores - before).max() > 0.01  # It did train,
     assert_array_equal(fitted.class_scores(test), before)  # but not the fitted encoder.
-    assert_array_equal(fitted.transduce(test), result.scores.argmax(axis=1))
-    assert fitted.transduce(test[:1]) == truth[:1]
+
+
+def test_transduce_gives_the_labels_of_transduction_for_any_number_of_queries(stripes):
+    (images, labels), (queries, truth) = (stripes([8] * 3, (16, 16), seed) for seed in (0, 1))
+    fitted = DSRC(pretrain_epochs=10, joint_epochs=2, image_size=16).fit(images, labels)
+    scores = fitted.transduction(queries).scores
+    assert_array_equal(fitted.transduce(queries), scores.argmax(axis=1))
+    assert fitted.transduce(queries[:1]) == truth[:1]
 
 
 @pytest.mark.parametrize("preset", list(PRESETS))

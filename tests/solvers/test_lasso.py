@@ -16,6 +16,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from fewatoms import InputError
 from fewatoms.solvers import Dictionary, lasso, lasso_gram
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 
 def unit(rows):
     return rows / np.linalg.norm(rows, axis=1, keepdims=True)

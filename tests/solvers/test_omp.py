@@ -7,6 +7,8 @@ from sklearn.preprocessing import normalize
 from fewatoms import InputError
 from fewatoms.solvers import omp
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 
 @pytest.mark.parametrize("n_queries", [1, 40])  # without a Gram matrix, and with
 @pytest.mark.parametrize(("dtype", "atol"), [(np.float64, 1e-9), (np.float32, 1e-4)])
