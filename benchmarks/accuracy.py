@@ -38,7 +38,7 @@ def on_best_pixels(classifier: Classifier, split: Split) -> Any:
     """Raw or contrast-normalised, colour or grey: whichever does best on held-out training rows."""
     candidates = []
     for colour, radius in itertools.product((False, True), (None, CONTRAST_RADIUS)):
-        form, images = load_training_images(split.train, None, colour=colour)
+        form, images, _ = load_training_images(split.train, None, colour=colour)
         if colour and form.channels == 1:
             continue
         encoder = PixelEncoder(radius)
@@ -52,7 +52,7 @@ def on_best_pixels(classifier: Classifier, split: Split) -> Any:
 
 def on_edge_maps(split: Split) -> Any:
     """The fast preset's decoder target, windowed and whitened like its embedding."""
-    form, images = load_training_images(split.train, 32)
+    form, images, _ = load_training_images(split.train, 32)
     encode = EdgeEncoder.fit(images).encode
     fitted = SRC(positive=True).fit(encode(images), split.labels, split.groups)
     return fitted.predict(encode(form.load(split.test)[0]))

@@ -12,6 +12,7 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms, ImageOps
 
+import fewatoms
 from fewatoms import InputError
 from fewatoms.data import ImageFormat, capture_time, load_training_images
 
@@ -67,14 +68,14 @@ def test_wide_types_equal_their_8_bit_twin(tmp_path, picture):
 
 def test_the_intensity_range_comes_from_the_training_set_not_the_image(rng):
     twelve_bit = rng.integers(0, 4000, (5, 8, 8)).astype(np.uint16)
-    form, images = load_training_images(twelve_bit, None)
+    form, images, _ = load_training_images(twelve_bit, None)
     assert_allclose(images[..., 0], twelve_bit / 4095, atol=1e-6)
     assert load(twelve_bit[0] // 40, form=form).max() < 0.03
 
 
 def test_grey_stored_as_colour_is_grey(picture):
     grey = picture[None, ..., 0]
-    form, images = load_training_images(np.stack([grey] * 3, axis=3), 16)
+    form, images, _ = load_training_images(np.stack([grey] * 3, axis=3), 16)
     assert form.channels == 1
     assert_array_equal(images, load_training_images(grey, 16)[1])
 
@@ -100,7 +101,7 @@ def test_every_unreadable_file_is_named_at_once(tmp_path, picture):
     with pytest.raises(
         InputError, match=r"(?s)3 of.*cut.jpg: .*[Tt]runcated.*empty.png.*page.jpg: not"
     ):
-        load_training_images(sorted(tmp_path.iterdir()), None)
+        fewatoms.train(sorted(tmp_path.iterdir()), list("aabb"))
 
 
 @pytest.mark.parametrize("kind", ["HEIF", "AVIF"])
@@ -201,7 +202,7 @@ def test_a_dark_16_bit_file_stays_dark(tmp_path, suffix):
 
 @pytest.mark.parametrize("white", [1, 255])
 def test_floats_of_either_convention_suit_a_model_of_the_other(picture, white):
-    form, [expected] = load_training_images(picture[None] / 255 * white, None)
+    form, [expected], _ = load_training_images(picture[None] / 255 * white, None)
     for image in load(picture / 255, picture.astype(float), picture, form=form):
         assert_allclose(image, expected, atol=1e-6)
 
@@ -270,5 +271,5 @@ def test_every_kind_of_wide_file_equals_its_twin(tmp_path, picture):
 def test_a_resamplers_overshoot_does_not_move_white(picture):
     floats = picture.astype(np.float32)
     floats[0, :2] = [[270], [-15]]
-    form, _ = load_training_images(floats[None], None)
+    form, *_ = load_training_images(floats[None], None)
     assert (form.intensity.black, form.intensity.white) == (0, 255)

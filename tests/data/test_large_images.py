@@ -22,7 +22,6 @@ from fewatoms.data import (
     _strips,
     _wide_files,
     find_intensity,
-    thumbnail,
     typical_shape,
 )
 from fewatoms.data._budget import Budget
@@ -114,7 +113,11 @@ def test_strips_change_no_value(monkeypatch, rng, kind, shape):
 
     def read():
         small = ImageFormat(20, 30, 3, None).load([sample])[0]
-        return small, PhotoFormat(40, False, None).read(sample), thumbnail(sample, None)
+        return (
+            small,
+            PhotoFormat(40, False, None).read(sample),
+            PhotoFormat(40, False, None).thumbnail(sample),
+        )
 
     whole = read()
     monkeypatch.setattr(_strips, "STRIP_PIXELS", 5000)

@@ -11,11 +11,12 @@ from fewatoms.data._batch import (
 )
 from fewatoms.data._copies import near_copies
 from fewatoms.data._dataset import Dataset, path_of, text_of
-from fewatoms.data._decode import capture_time, is_grey, is_wide
+from fewatoms.data._decode import capture_time, has_high_bit_depth, is_grey
 from fewatoms.data._fingerprints import content_hash, fingerprints, held_in_memory
 from fewatoms.data._folders import UNFAMILIAR_FOLDER, UNSURE_FOLDER, images_below
 from fewatoms.data._formats import (
     MAX_SIDE,
+    Format,
     ImageFormat,
     PhotoFormat,
     VectorFormat,
@@ -51,7 +52,7 @@ from fewatoms.data._sketches import (
     widened,
 )
 from fewatoms.data._splits import group_members, hold_out, testable_rows
-from fewatoms.data._thumbnails import as_jpeg, as_picture, thumbnail
+from fewatoms.data._thumbnails import as_jpeg, as_picture
 
 __all__ = [
     "ARRAY_SUFFIXES",
@@ -67,6 +68,7 @@ __all__ = [
     "UNSURE_FOLDER",
     "Dataset",
     "Failures",
+    "Format",
     "ImageFormat",
     "Intensity",
     "Origins",
@@ -82,13 +84,13 @@ __all__ = [
     "find_intensity",
     "fingerprints",
     "group_members",
+    "has_high_bit_depth",
     "held_in_memory",
     "hold_out",
     "holds_many",
     "images_below",
     "is_grey",
     "is_small",
-    "is_wide",
     "join_sittings",
     "linked_groups",
     "links_between_equals",
@@ -111,7 +113,6 @@ __all__ = [
     "stated_groups",
     "testable_rows",
     "text_of",
-    "thumbnail",
     "typical_shape",
     "widened",
 ]

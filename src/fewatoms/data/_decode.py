@@ -54,7 +54,7 @@ def read_shape(source: ImageSource) -> tuple[int, int]:
         return image.size if _UPRIGHT[_orientation(image)][0] else image.size[::-1]
 
 
-def is_wide(source: ImageSource) -> bool:
+def has_high_bit_depth(source: ImageSource) -> bool:
     """Whether it has more than 8 bits a value."""
     with _opened(source) as image:
         if isinstance(image, np.ndarray | WideTiff):

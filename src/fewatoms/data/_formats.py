@@ -9,11 +9,12 @@ import numpy as np
 
 from fewatoms._arrays import Array, Floats
 from fewatoms._memory import require_memory
-from fewatoms.data._batch import Failures, Samples, read_each, require_all
+from fewatoms.data._batch import Failures, Samples, read_each
 from fewatoms.data._decode import decoded, read_shape
 from fewatoms.data._intensity import Intensity, black_and_white, find_intensity, luminance, on_white
 from fewatoms.data._resize import reduced, resized
 from fewatoms.data._strips import by_strips, reduction
+from fewatoms.data._thumbnails import SIDE, as_picture
 from fewatoms.errors import InputError
 
 MAX_SIDE = 1024
@@ -30,6 +31,8 @@ class VectorFormat:
     # Files flatten images in different orders, so only a model that did so itself may again.
     flattens: tuple[int, ...] | None = None
 
+    takes_images = False
+
     @property
     def shape(self) -> tuple[int, ...]:
         return (self.length,)
@@ -40,6 +43,12 @@ class VectorFormat:
     def load(self, samples: Samples, progress: bool | None = False) -> tuple[Floats, Failures]:
         """The samples as rows, and the cause for each one that was left as zeros."""
         return _load_each(self._conform, samples, self.shape, np.float64, progress=False)
+
+    def thumbnail(self, sample: Any) -> None:
+        """A vector has no picture."""
+
+    def is_one_sample(self, array: Array) -> bool:
+        return array.ndim <= 1
 
     def _conform(self, sample: Any) -> Array:
         vector = np.asarray(sample)
@@ -59,6 +68,8 @@ class ImageFormat:
     channels: int
     intensity: Intensity | None
 
+    takes_images = True
+
     def __post_init__(self) -> None:
         sides = (self.height, self.width)
         if self.channels not in (1, 3) or not all(0 < side <= MAX_SIDE for side in sides):
@@ -75,12 +86,15 @@ class ImageFormat:
         """An (n, height, width, channels) array, and the cause for each image left black."""
         return _load_each(self._conform, samples, self.shape, np.float32, progress)
 
-    def is_one_image(self, array: Array) -> bool:
+    def is_one_sample(self, array: Array) -> bool:
         """Whether three axes are one image with channels, and not a stack of grey ones."""
         if not _ends_in_channels(array, self.channels):
             return False
         is_strip = array.shape[1] / array.shape[2] > 1.5 * self.height / self.width
         return bool(is_strip or self.channels == 3)
+
+    def thumbnail(self, sample: Any) -> Array:
+        return PhotoFormat(SIDE, False, self.intensity).thumbnail(sample)
 
     def _conform(self, sample: Any) -> Array:
         min_side = max(_MIN_DRAFT_SIDE, 2 * self.height, 2 * self.width)
@@ -99,6 +113,8 @@ class PhotoFormat:
     grey: bool
     intensity: Intensity | None
 
+    takes_images = True
+
     def __post_init__(self) -> None:
         if self.min_side < 1:
             raise ValueError("a side must have a pixel")
@@ -106,8 +122,12 @@ class PhotoFormat:
     def __str__(self) -> str:
         return "photos, seen in grey" if self.grey else "photos"
 
-    def is_one_image(self, array: Array) -> bool:
+    def is_one_sample(self, array: Array) -> bool:
         return _ends_in_channels(array, 3)
+
+    def thumbnail(self, sample: Any) -> Array:
+        """A small 8-bit RGB picture of a sample, in colour if it has any."""
+        return as_picture(replace(self, min_side=SIDE, grey=False).read(sample))
 
     def read(self, sample: Any) -> Floats:
         """(height, width, 3) float32, with 0 for black and 1 for white."""
@@ -124,7 +144,15 @@ class PhotoFormat:
             return by_strips(convert, values.shape, factors[0])
 
 
+Format = ImageFormat | PhotoFormat | VectorFormat
+
+
 def _ends_in_channels(array: Array, channels: int) -> bool:
+    if array.ndim <= 2 and array.dtype != object:
+        raise InputError(
+            f"An array of shape {array.shape} could be one grey image or many flattened ones. "
+            "Pass [image] for one, or (n, height, width) for many."
+        )
     if array.ndim == 3 and array.shape[0] == channels == 3 and array.shape[2] > 4:
         raise InputError(
             f"An array of shape {array.shape} could be three grey images or one with its "
@@ -158,7 +186,7 @@ def load_training_images(
     *,
     colour: bool = True,
     progress: bool | None = False,
-) -> tuple[ImageFormat, Floats]:
+) -> tuple[ImageFormat, Floats, Failures]:
     """Choose the format from the training images, and load them in it.
 
     ``size`` is (height, width), or one number: the side of a square whose area to take, at the
@@ -167,15 +195,14 @@ def load_training_images(
     height, width = _working_size(typical_shape(samples), size)
     image_format = ImageFormat(height, width, 3 if colour else 1, find_intensity(samples))
     images, failures = image_format.load(samples, progress)
-    require_all(samples, failures)
-    if len(images) > 1 and (images == images[0]).all():
+    if len(images) > 1 and not failures and (images == images[0]).all():
         raise InputError(
             f"All {len(images)} training images are the same once read. If they have 2 or 4 "
             "channels, the last was taken as opacity: remove it."
         )
     if (images == images[..., :1]).all():
-        return replace(image_format, channels=1), images[..., :1].copy()
-    return image_format, images
+        return replace(image_format, channels=1), images[..., :1].copy(), failures
+    return image_format, images, failures
 
 
 def _working_size(typical: Array, size: int | Sequence[int] | None) -> tuple[int, int]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewatoms._arrays import Array, Floats
 from fewatoms.data._batch import Samples, read_each
-from fewatoms.data._decode import decoded, is_wide
+from fewatoms.data._decode import decoded, has_high_bit_depth
 from fewatoms.data._strips import strips
 from fewatoms.errors import InputError
 
@@ -41,7 +41,7 @@ def find_intensity(samples: Samples) -> Intensity | None:
     """None if every readable image is 8-bit."""
 
     def own_range(index: int) -> _Extremes | None:
-        if not is_wide(samples[index]):
+        if not has_high_bit_depth(samples[index]):
             return None
         with decoded(samples[index]) as values:
             values = values[..., :-1] if has_opacity(values) else values

@@ -147,10 +147,13 @@ class Ledger:
         by_person = {self.photo_in(file) for file in files if not self.is_programs(file)}
         sizes = Counter(entry.pile for entry in self.entries.values())
         unplaced = Counter(e.pile for photo, e in self.entries.items() if photo not in placed)
+        # In a pile that nobody has touched, every label is the model's own.
+        checked = {self.entries[photo].pile for photo in by_person if photo in self.entries}
         standings = {}
         for file in files:
             if entry := self.entries.get(photo := self.photo_in(file)):
-                is_picked = unplaced[entry.pile] > _MAX_UNPLACED_SHARE * sizes[entry.pile]
+                is_placed = unplaced[entry.pile] <= _MAX_UNPLACED_SHARE * sizes[entry.pile]
+                is_picked = not (is_placed and entry.pile in checked)
                 is_programs = self.is_programs(file)
                 standings[file.path] = Standing(
                     is_picked, is_picked and is_programs, is_programs and photo in by_person

@@ -1,21 +1,14 @@
 """Small pictures to look at. They are made from values alone, so no metadata comes along."""
 
 import io
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from fewatoms._arrays import Array, Floats
-from fewatoms.data._formats import PhotoFormat
-from fewatoms.data._intensity import Intensity
 from fewatoms.data._strips import by_strips
 
 SIDE = 256
-
-
-def thumbnail(sample: Any, intensity: Intensity | None) -> Array:
-    return as_picture(PhotoFormat(SIDE, False, intensity).read(sample))
 
 
 def as_picture(values: Floats) -> Array:

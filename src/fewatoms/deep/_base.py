@@ -54,9 +54,11 @@ class DeepClassifier(Classifier):
 
     def load_images(self, samples: Samples) -> tuple[ImageFormat, Floats]:
         """Training images in the form that this method works on."""
-        return load_training_images(
+        form, images, failures = load_training_images(
             samples, self.image_size, colour=self._sees_colour(), progress=self.verbose
         )
+        require_all(samples, failures)
+        return form, images
 
     def _read_training(self, X: Any, y: ArrayLike) -> tuple[Floats, Array]:
         if not _holds_images(X):
@@ -76,7 +78,7 @@ class DeepClassifier(Classifier):
         if (
             samples is None
             or not len(samples)
-            or (not is_list and self.format_.is_one_image(samples))
+            or (not is_list and self.format_.is_one_sample(samples))
         ):
             raise InputError(
                 "This estimator was fitted on images, so it needs an (n, height, width) or colour "

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewatoms._arrays import Array, Floats, Ints, unit_rows
-from fewatoms.data import ONE_IMAGE, ImageFormat, VectorFormat, as_picture, thumbnail
+from fewatoms.data import ONE_IMAGE, ImageFormat, VectorFormat, as_picture
 from fewatoms.encoders import PixelEncoder
 from fewatoms.errors import InputError
 from fewatoms.model._explanation import Atom, Example, Explanation, Support
@@ -65,7 +65,7 @@ class Explainer:
         form = model.format
         return Explanation(
             prediction,
-            None if isinstance(form, VectorFormat) else thumbnail(sample, form.intensity),
+            form.thumbnail(sample),
             {model.classes[label]: float(scores[0, label]) for label in ranking},
             leaders,
             self._notes(found[0], leaders),

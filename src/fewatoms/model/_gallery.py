@@ -17,7 +17,6 @@ from fewatoms.data import (
     holds_many,
     path_of,
     read_path,
-    thumbnail,
 )
 from fewatoms.encoders import PixelEncoder
 from fewatoms.errors import InputError
@@ -129,7 +128,7 @@ class Gallery:
         if isinstance(form := self._model.format, VectorFormat):
             return None
         if (sample := self.likeness(row)) is not None:
-            return thumbnail(sample, form.intensity)
+            return form.thumbnail(sample)
         return None if (pixels := self.pixels(row)) is None else as_picture(pixels)
 
     def pixels(self, row: int) -> Floats | None:

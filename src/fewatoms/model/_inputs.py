@@ -172,14 +172,7 @@ def refuse_bad_arrays(dataset: Dataset, failures: Failures) -> None:
 def _as_batch(array: Any, form: Format) -> Any:
     if array.dtype.kind not in "biuf":
         return array.tolist()
-    if isinstance(form, VectorFormat):
-        return array[None] if array.ndim <= 1 else array
-    if array.ndim <= 2:
-        raise InputError(
-            f"An array of shape {array.shape} could be one grey image or many flattened ones. "
-            "Pass [image] for one, or (n, height, width) for many."
-        )
-    return array[None] if form.is_one_image(array) else array
+    return array[None] if form.is_one_sample(array) else array
 
 
 def _loose_samples(numbered: list[tuple[int, Any]]) -> Dataset:

@@ -21,9 +21,8 @@ from fewatoms.data import (
     Dataset,
     VectorFormat,
     as_jpeg,
+    has_high_bit_depth,
     is_grey,
-    is_wide,
-    thumbnail,
 )
 from fewatoms.model._record import Thumbnails
 
@@ -52,7 +51,7 @@ def with_photos(
     def jpeg(fingerprint: int) -> bytes:
         if older and older.record.thumbnails and fingerprint in old_rows:
             return older.record.thumbnails.file(old_rows[fingerprint])
-        return as_jpeg(thumbnail(samples[fingerprint], form.intensity), _THUMBNAIL_SIDE)
+        return as_jpeg(form.thumbnail(samples[fingerprint]), _THUMBNAIL_SIDE)
 
     wanted = model.record.roster.fingerprints.tolist()
     record = replace(
@@ -112,7 +111,9 @@ def _cache_places(
 
 
 def _are_mostly_wide(dataset: Dataset) -> bool:
-    return bool(np.mean(list(map(is_wide, dataset.samples[:: len(dataset) // 100 + 1]))) >= 0.5)
+    return bool(
+        np.mean(list(map(has_high_bit_depth, dataset.samples[:: len(dataset) // 100 + 1]))) >= 0.5
+    )
 
 
 def _key(model: "Model") -> bytes:

@@ -186,9 +186,10 @@ class Request:
         if self._reads_itself(method):
             form, images = cast("DeepClassifier", estimator).load_images(samples)
         else:
-            form, images = load_training_images(
+            form, images, failures = load_training_images(
                 samples, self.image_size, colour=not self.grey, progress=self.progress
             )
+            require_loaded(self.dataset, failures)
         reader = PlainReader(form, self.has_photos)
         return reader, reader.identify(images, {})
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from fewatoms._arrays import Array
 from fewatoms._text import plain
 from fewatoms._version import __version__
-from fewatoms.data import as_jpeg, thumbnail
+from fewatoms.data import PhotoFormat, as_jpeg
 from fewatoms.model import Audit, Evaluation, Explainer, Model, percent
 from fewatoms.reports import _cards
 from fewatoms.reports._figures import as_svg
@@ -88,7 +88,9 @@ def audit_report(audit: Audit) -> str:
     def card(name: str) -> _cards.Card:
         row = rows[name]
         picture = (
-            None if dataset.holds_vectors else thumbnail(dataset.samples[row], audit.intensity)
+            None
+            if dataset.holds_vectors
+            else PhotoFormat(1, False, audit.intensity).thumbnail(dataset.samples[row])
         )
         return _cards.Card(picture, labels[row], short_names[row])
 
