@@ -140,8 +140,12 @@ def _require_form(dataset: Dataset, form: Format) -> Dataset:
 
 
 def require_loaded(dataset: Dataset, failures: Failures) -> None:
+    def name_of(row: int) -> object:
+        sample = dataset.samples[row]
+        return text_of(sample) if isinstance(sample, str | os.PathLike) else dataset.names[row]
+
     if failures:
-        raise UnreadableSamples(failures, dataset.names.__getitem__)
+        raise UnreadableSamples(failures, name_of)
 
 
 def readable_part(

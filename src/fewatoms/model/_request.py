@@ -119,7 +119,7 @@ class Request:
                     self._read_photos(method, spec) if spec else self._read(method, estimator)
                 )
             except UnreadableSamples as error:
-                raise UnreadableSamples(error.failures, self.dataset.names.__getitem__) from None
+                require_loaded(self.dataset, error.failures)
         reader, loaded = self.reads[key]
         require_loaded(self.dataset, loaded.failures)
         if method.is_deep:
