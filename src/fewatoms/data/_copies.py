@@ -18,7 +18,7 @@ from fewatoms.data._sketches import MIN_CONTRAST, mixed_difference, turns, unmix
 # Distances are root mean squares between thumbnails, in units of their contrast.
 _MAX_DISTANCE = 0.11
 _MAX_READABLE_DISTANCE = 0.18  # Unrelated sketches are about 0.22 apart.
-_MAX_KEY_DISTANCE, _N_NEIGHBOURS = 0.08, 16
+_MAX_KEY_DISTANCE, _N_NEIGHBOURS = 0.06, 16
 # An original has few copies in its own encoding, so the next such image is another picture.
 _MAX_COPIES_IN_AN_ENCODING, _MAX_SHARE_OF_SPACING = 2, 0.5
 _MAX_SHARE_IF_SYMMETRICAL = 0.1
@@ -97,7 +97,7 @@ def _are_copies(pairs: _Pairs, view: str, parts: Array, origins: Origins, labels
         is_noisy = shares_encoding & (distance > _RESAVED_SMALL_IMAGE)
     is_close, is_changed = distance < _MAX_DISTANCE, has_spot | is_later | is_noisy
     is_other_frame = may_be_frame & np.where(
-        is_close, is_changed | is_relit, has_spot & (distance < _MAX_READABLE_DISTANCE)
+        is_close, has_spot | is_later | is_relit, has_spot & (distance < _MAX_READABLE_DISTANCE)
     )
 
     to_crowd, to_frame = _spacings(pairs, shares_encoding, is_other_frame, origins.encodings)
@@ -106,7 +106,8 @@ def _are_copies(pairs: _Pairs, view: str, parts: Array, origins: Origins, labels
     if view == "middle":  # Any other pair is judged by the whole picture.
         is_copy &= is_moved
     is_recoloured = np.ptp(_hue(both(parts["tones"])), axis=0).max(axis=-1) > _MAX_HUE_CHANGE
-    may_be_altered = ~differ(labels) & ~is_recoloured & (contrast > 2 * MIN_CONTRAST)
+    # Any two blank images are the same but for their brightness.
+    may_be_altered = ~differ(labels) & ~is_recoloured & (is_moved | (contrast > 2 * MIN_CONTRAST))
     return np.asarray(is_copy & (may_be_altered | ~(is_moved | is_relit)))
 
 
@@ -143,7 +144,7 @@ def _nearest(views: Array, asked: Ints, rows: Ints) -> _Pairs:
         tree = KDTree(keys[rows])
         gaps, _ = tree.query(keys[asked], [2], eps=1, distance_upper_bound=2 * reach)
         asked = asked[gaps[:, 0] < reach]
-        _, found = tree.query(keys[asked], _N_NEIGHBOURS, eps=2, distance_upper_bound=6 * reach)
+        _, found = tree.query(keys[asked], _N_NEIGHBOURS, eps=2, distance_upper_bound=8 * reach)
         second = np.append(rows, -1)[found]
     first = np.broadcast_to(asked[:, None], second.shape)
     distance, straight, spot = np.full((3, *second.shape), np.inf, np.float32)

@@ -12,7 +12,7 @@ SIDE = 32
 _MIDDLE = 0.68
 _ANGLES = np.arange(-20, 20.1, 0.5)
 # A picture may have been stretched after it was rotated, so its own proportions say nothing.
-_PROPORTIONS = (9 / 16, 2 / 3, 3 / 4, 1, 4 / 3, 3 / 2, 16 / 9)
+_PROPORTIONS = (1 / 2, 9 / 16, 2 / 3, 3 / 4, 1, 4 / 3, 3 / 2, 16 / 9, 2)
 _MAX_CORNER_BRIGHTNESS = 0.97  # as a share of the corner's surroundings
 _MAX_UNEXPLAINED = 0.94  # of the detail at the border
 
