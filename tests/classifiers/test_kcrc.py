@@ -61,7 +61,8 @@ def test_leaving_out_a_group_equals_refitting_without_it(rule, rng):
     assert len(rows) == len(y)
     for row in rows:
         kept = (groups != groups[row]).repeat(2)
-        refit = KernelSystem(head.atoms[kept], head.atom_classes[kept], head.class_sizes, 0.05)
+        sizes = np.bincount(y[groups != groups[row]])
+        refit = KernelSystem(head.atoms[kept], head.atom_classes[kept], sizes, 0.05)
         assert_allclose(scores[row], refit.scores(head.kernel.points(X[[row]]), rule).mean(axis=0))
 
 

@@ -95,3 +95,25 @@ def test_a_correction_may_not_leave_one_class(rng):
     X, _ = blobs(rng, 3)
     with pytest.raises(InputError, match="only one class"):
         fewatoms.train(X, ["a", "a", "b"], method="kcrc").add(X[2:], ["a"])
+
+
+@pytest.mark.parametrize(
+    ("method", "params"), [("kcrc", {}), ("kcrc", {"max_atoms": 500}), ("crc", {"alpha": 0.1})]
+)
+def test_the_few_fair_samples_are_all_tested_among_many_picked(rng, monkeypatch, method, params):
+    monkeypatch.setattr("fewatoms.classifiers._kcrc.CALIBRATION_ROWS", 100)
+    model = fewatoms.train(*blobs(rng, 60), method=method, params=params)
+    pile, labels = blobs(rng, 3000)
+    is_wrong = labels.astype(str) != [each.label for each in model.predict(pile)]
+    estimate = model.add(pile[is_wrong], labels[is_wrong]).estimate
+    assert (estimate.n, estimate.n_picked) == (60, is_wrong.sum())
+
+
+def test_colour_can_be_added_in_place(run, make_folder, tmp_path):
+    for path in make_folder("grey").glob("*/*"):
+        Image.open(path).convert("L").save(path)
+    make_folder("colour", seed=1)
+    assert run("train grey -o m --method kcrc").code == 0
+    assert run("add m colour -o m --sync").code == 1
+    assert run("add m colour -o m").code == 0
+    assert fewatoms.load(tmp_path / "m").format.channels == 3

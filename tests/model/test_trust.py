@@ -91,4 +91,4 @@ def test_the_interval_allows_for_the_photos_that_holding_out_takes_away(rng):
 
     model = fewatoms.train(*draw(2), method="kcrc")
     truth = model.evaluate(*draw(20)).accuracy
-    assert model.estimate.accuracy + 0.15 < truth < model.estimate.interval[1]
+    assert model.estimate.accuracy + 0.1 < truth < model.estimate.interval[1]

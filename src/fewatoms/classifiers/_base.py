@@ -16,7 +16,7 @@ from fewatoms._memory import require_memory
 from fewatoms._params import Rule, check_params, seed_from
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import Paths, Tuner
-from fewatoms.data import fingerprints, hold_out, linked_groups, links_between_equals
+from fewatoms.data import fingerprints, linked_groups, links_between_equals
 from fewatoms.errors import InputError
 from fewatoms.scoring import Head
 
@@ -61,9 +61,16 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """The samples in float32, and a few working copies."""
         return 16.0 * n_samples * n_features
 
-    def fit_loaded(self, samples: Floats, targets: Array, groups: ArrayLike | None) -> Self:
+    def fit_loaded(
+        self,
+        samples: Floats,
+        targets: Array,
+        groups: ArrayLike | None,
+        is_fair: Bools | None = None,
+    ) -> Self:
         """``fit`` for a caller that has checked the parameters and read the samples itself."""
         self._take_training(samples, targets, groups)
+        self.training_ = self.training_._replace(is_fair=is_fair)
         self.check_size(len(samples), samples[0].size, len(self.classes_))
         self.head_ = self._fit(self.training_)
         return self
@@ -150,7 +157,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         return self._tuner.impartial(self._held_out(self.training_))
 
     def _held_out(self, training: Training) -> HeldOut:
-        held = hold_out(training.labels, training.groups, HELD_OUT_SHARE, self._rng())
+        held = training.rows_to_test(HELD_OUT_SHARE, self._rng())
         if not held.any():
             return HeldOut(np.flatnonzero(held), np.empty((0, len(self.classes_))))
         twin = self._twin(training.take(~held), self.chosen_params())

@@ -19,7 +19,7 @@ from fewatoms._params import (
 from fewatoms.classifiers._base import Classifier
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import CALIBRATION_ROWS, sample_rows
-from fewatoms.data import hold_out, testable_rows
+from fewatoms.data import testable_rows
 from fewatoms.dictionaries import summary_atoms
 from fewatoms.errors import InputError
 from fewatoms.scoring import (
@@ -147,7 +147,7 @@ class KernelCRC(Classifier):
         kernel, alpha = self._kernel(settings), settings.alpha
         if self._is_bounded(n_samples := len(training.samples)):
             share = min(CALIBRATION_ROWS / n_samples, _MAX_HELD_SHARE)
-            held = hold_out(training.labels, training.groups, share, self._rng())
+            held = training.rows_to_test(share, self._rng())
             head, self._held_out_rows = self._bounded(training, kernel, alpha, held)
             return head
         system = self._system(training, settings)
@@ -206,5 +206,5 @@ class KernelCRC(Classifier):
 
     def _leave_out(self, system: KernelSystem, training: Training, rows: Ints) -> Floats:
         groups = training.groups.repeat(self.n_views)
-        scores = system.held_out(atoms_of(rows, self.n_views), groups, self.rule)
+        scores = system.held_out(atoms_of(rows, self.n_views), groups, self.rule, reweigh=True)
         return mean_over_views(scores, self.n_views)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats, Ints
 from fewatoms.classifiers._training import HeldOut, Training
-from fewatoms.data import testable_rows
+from fewatoms.data import group_members, testable_rows
 from fewatoms.scoring import ResidualHead, fit_temperature, log_softmax
 
 Setting = TypeVar("Setting")
@@ -110,8 +110,17 @@ def _brier_losses(scores: Floats, labels: Ints) -> Floats:
 
 
 def sample_rows(training: Training, limit: int, rng: np.random.Generator) -> Ints:
-    """At most ``limit`` of the rows that can be held out."""
-    return np.sort(rng.permutation(testable_rows(training.labels, training.groups))[:limit])
+    """At most ``limit`` rows that can be held out, with the fair ones and some of each class."""
+    rows = rng.permutation(testable_rows(training.labels, training.groups))
+    if len(rows) > limit:
+        is_needed = np.zeros(len(rows), bool)
+        members = group_members(training.labels[rows])
+        for own in members:
+            is_needed[own[: limit // (10 * len(members))]] = True
+        if training.is_fair is not None:
+            is_needed |= training.is_fair[rows]
+        rows = rows[np.argsort(~is_needed, kind="stable")]
+    return np.sort(rows[:limit])
 
 
 def leave_group_out(head: ResidualHead, groups: Ints, rows: Ints) -> HeldOut:

@@ -44,6 +44,6 @@ def add(
             progress=True,
             notify=notice,
         )
-        if is_in_place and (refusal := old.refusal_to_replace_by(model)):
+        if sync and is_in_place and (refusal := old.refusal_to_replace_by(model)):
             raise InputError(refusal)
         save_and_report(model, output)

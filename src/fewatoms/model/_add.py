@@ -180,17 +180,16 @@ def refusal_to_replace(old: Model, new: Model) -> str | None:
     Single photos go missing because someone deleted them. A whole class, or most of what one
     ``train`` or ``add`` brought, more likely means that ``--sync`` got only part of the data.
     """
-    before = old.record.roster
-    is_gone = ~np.isin(before.fingerprints, new.record.roster.fingerprints)
-    lost = np.setdiff1d(before.labels, before.labels[~is_gone]).tolist()
+    before, after = (Counter(each.record.roster.batches.tolist()) for each in (old, new))
+    gone, lost = before - after, sorted(set(old.classes) - set(new.classes))
     loses_a_batch = any(
-        batch == UNKNOWN_BATCH or is_gone[before.batches == batch].mean() > 0.5
-        for batch in np.unique(before.batches[is_gone])
+        batch == UNKNOWN_BATCH or 2 * n > before[batch] for batch, n in gone.items()
     )
-    if not (lost or loses_a_batch):
+    if not (loses_a_batch or (gone and lost)):
         return None
     classes = f", and all of {listed(lost)}" if lost else ""
     return (
-        f"--sync would remove {is_gone.sum()} of the model's {len(before)} images{classes}, so it "
-        "was left as it is. Corrections need no --sync. To remove them, write to another file."
+        f"--sync would remove {gone.total()} of the model's {before.total()} images{classes}, "
+        "so it was left as it is. Corrections need no --sync. To remove them, write to another "
+        "file."
     )

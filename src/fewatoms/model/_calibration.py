@@ -110,10 +110,13 @@ def _class_floors(
         if _rank(len(own), share) < 1:
             # No bound is sure to hold with so few, so take the lowest of three. The shared one
             # alone would rule out a rare or hard class, whose images score lower than others do.
+            # With two or three, it is hardly known how much the class varies.
+            own_share = share if len(own) > 3 else share / 4
+            own_spread = max(spread, float(log_odds[own].std()))
             floor = min(
-                floor, shared, float(expit(_student_floor(log_odds[own], spread, freedom, share)))
+                floor, shared, expit(_student_floor(log_odds[own], own_spread, freedom, own_share))
             )
-        floors[int(labels[own[0]])] = floor
+        floors[int(labels[own[0]])] = float(floor)
     lowest = min(floors.values())
     return tuple(floors.get(label, lowest) for label in range(n_classes))
 

@@ -53,7 +53,8 @@ def fit_model(
     contest: Contest | None = None,
 ) -> Model:
     method, estimator, roster = entrant.method, entrant.estimator, grouping.roster
-    estimator.fit_loaded(entrant.loaded.samples, roster.labels, grouping.groups)
+    is_fair = ~roster.is_picked if roster.is_picked.any() else None
+    estimator.fit_loaded(entrant.loaded.samples, roster.labels, grouping.groups, is_fair)
     training, classes = estimator.training_, tuple(estimator.classes_.tolist())
     # The contest was a deep method's one extra fit.
     held_out = contest.held_out if contest and method.is_deep else estimator.held_out_scores()
@@ -107,7 +108,7 @@ def _assess(
     trials = [trial(impartial, training.groups)]
     if grouping.other_groups is not None:
         refit = clone(estimator).fit_loaded(
-            training.samples, training.labels, grouping.other_groups
+            training.samples, training.labels, grouping.other_groups, training.is_fair
         )
         other = refit.held_out_scores()
         trials.append(trial(other, refit.training_.groups))

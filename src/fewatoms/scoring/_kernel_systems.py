@@ -15,7 +15,7 @@ KernelRule = Literal["vote", "residual"]
 _TOO_ALIKE = "alpha is too small for samples this alike. Try 0.01."
 
 
-def vote_weights(class_sizes: Ints) -> Floats:
+def vote_weights(class_sizes: Ints | Floats) -> Floats:
     """A class of n gathers about n/(n + 1.5) of a full vote, so small ones would be swamped."""
     weights = 1 + 1.5 / class_sizes
     return np.asarray(weights / weights.min())
@@ -34,7 +34,7 @@ class KernelSystem:
             f"Coding over all {len(atoms):,} atoms",
             "Only --transductive, the residual rule and a raised max_atoms do that.",
         )
-        self.atoms, self.classes = atoms, classes
+        self.atoms, self.classes, self._class_sizes = atoms, classes, class_sizes
         self.membership = np.diag(vote_weights(class_sizes))[classes]
         self.gram = similarities(atoms, atoms)
         matrix = self.gram.copy().T
@@ -55,8 +55,16 @@ class KernelSystem:
         near = similarities(points, self.atoms)
         return self._read(near @ self.inverse, near, rule)
 
-    def held_out(self, wanted: Ints, groups: Ints, rule: KernelRule) -> Floats:
-        """Scores of the ``wanted`` atoms, each coded over the atoms of the other groups."""
+    def held_out(
+        self, wanted: Ints, groups: Ints, rule: KernelRule, reweigh: bool = False
+    ) -> Floats:
+        """Scores of the ``wanted`` atoms, each coded over the atoms of the other groups.
+
+        ``reweigh`` gives the classes' votes the weights that a fit without the group would.
+        """
+        n_classes = len(self._class_sizes)
+        atom_counts = np.maximum(np.bincount(self.classes, minlength=n_classes), 1)
+        factors, weights = np.ones((len(wanted), n_classes)), vote_weights(self._class_sizes)
         codes, near = np.empty((len(wanted), len(groups))), self.gram[wanted]
         members = {int(groups[own[0]]): own for own in group_members(groups)}
         for places in group_members(groups[wanted]) if len(wanted) else ():
@@ -64,11 +72,16 @@ class KernelSystem:
             mixing = np.linalg.inv(self.inverse[np.ix_(own, own)])
             codes[places] = -mixing[np.searchsorted(own, wanted[places])] @ self.inverse[own]
             codes[np.ix_(places, own)] = near[np.ix_(places, own)] = 0
-        return self._read(codes, near, rule)
+            if reweigh:
+                kept = 1 - np.bincount(self.classes[own], minlength=n_classes) / atom_counts
+                factors[places] = vote_weights(np.maximum(kept * self._class_sizes, 1)) / weights
+        return self._read(codes, near, rule, factors)
 
-    def _read(self, codes: Floats, near: Floats, rule: KernelRule) -> Floats:
+    def _read(
+        self, codes: Floats, near: Floats, rule: KernelRule, factors: Floats | float = 1.0
+    ) -> Floats:
         if rule == "vote":
-            return vote_scores(codes @ self.membership, near)
+            return vote_scores(factors * (codes @ self.membership), near)
         return -kernel_residuals(codes, near, self.gram, self.classes, self.membership.shape[1])
 
 
