@@ -16,12 +16,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from protocols import parser, print_machine, print_table, timed, verdict
+from protocols import parser, print_machine, print_table, timed
 
 import fewatoms
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-TARGET, BROWSER_TARGET, MAX_MB = 0.99, 0.97, 40
 
 
 def in_bare_python(folder: Path, paths: list[Path]) -> list[str]:
@@ -91,16 +90,15 @@ def main() -> None:
             same = np.mean(np.array(labels) == [each.label for each in model.predict(paths)])
             right = np.mean(np.array(labels) == [path.parent.name for path in paths])
             size = (folder / "my.onnx").stat().st_size / 1e6
-            met = same >= (BROWSER_TARGET if classify is in_browser else TARGET) and size < MAX_MB
             figures = (
                 f"{size:.1f}",
                 f"{same:.1%}",
                 f"{right:.1%}",
                 f"{1e3 * seconds / len(paths):.0f}",
             )
-            return title, *figures, "" if precision else verdict(met)
+            return title, *figures
 
-        header = ("", "MB", "Same label", "Accuracy", "ms a photo", "Target")
+        header = ("", "MB", "Same label", "Accuracy", "ms a photo")
         print_table(header, (row(*case) for case in cases))
 
 

@@ -10,7 +10,7 @@ from fewatoms.deep._dsrc_presets import SELF_EXPRESSIVE
 from fewatoms.deep._trainer import Trainer
 from fewatoms.encoders import Layer
 from fewatoms.encoders.pretrained import EncoderSpec
-from fewatoms.encoders.pretrained._backbone import Backbone
+from fewatoms.encoders.pretrained.build._backbone import Backbone
 
 
 def test_one_linear_layer_approaches_and_never_beats_pca(rng):
@@ -52,7 +52,9 @@ def test_dsc_src_codes_every_image_over_every_other(rng):
 )
 def test_the_papers_networks_give_its_features(name, width, monkeypatch):
     create = timm.create_model
-    monkeypatch.setattr("fewatoms.encoders.pretrained._load.find_weights", lambda *_: ("", ""))
+    monkeypatch.setattr(
+        "fewatoms.encoders.pretrained.build._load.find_weights", lambda *_: ("", "")
+    )
     monkeypatch.setattr(
         timm, "create_model", lambda name, **how: create(name, **how | {"pretrained": False})
     )

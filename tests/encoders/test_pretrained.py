@@ -1,15 +1,68 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
 import timm
 import torch
 from numpy.testing import assert_allclose
+from onnx import helper
 from PIL import Image
+from safetensors.torch import save_file
 
-from fewatoms.encoders.pretrained import EncoderSpec, _convert, _network, open_pretrained
-from fewatoms.encoders.pretrained._backbone import Backbone
-from fewatoms.encoders.pretrained._probes import probes
+import fewatoms
+from fewatoms import InputError, _device
+from fewatoms.encoders._graph import Graph
+from fewatoms.encoders.pretrained import EncoderSpec, _runtime, open_pretrained
+from fewatoms.encoders.pretrained._compose import compose, open_backbone
+from fewatoms.encoders.pretrained._download import find_weights
+from fewatoms.encoders.pretrained._probes import (
+    MAX_INT8_ERROR,
+    probe_vectors,
+    probes,
+    relative_error,
+)
+from fewatoms.encoders.pretrained._quantise import choose_float_layers, quantised
 from fewatoms.encoders.pretrained._runtime import check_self_contained, runner
+from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, GRAPHS
+from fewatoms.encoders.pretrained.build import _network
+from fewatoms.encoders.pretrained.build._backbone import Backbone
+from fewatoms.encoders.pretrained.build._export import export_backbone, weights_of
+
+READY = ["dinov2-small", "dinov2-base", "mobilenet"]
+VIEWS = [1, 2, 3, 4, "tiles", "tiles3", "tiles4"]
+
+
+@pytest.fixture(scope="module")
+def tiny_graph(tiny_network):
+    """Without its weights."""
+    return export_backbone(Backbone(EncoderSpec(str(tiny_network))))
+
+
+@pytest.fixture
+def without_torch(monkeypatch):
+    monkeypatch.setattr(_device, "find_spec", lambda name: None)
+
+
+def downloaded(name):
+    try:
+        find_weights(EncoderSpec(name).repository)
+    except InputError as error:
+        if "Cannot download" not in str(error):
+            raise
+        pytest.skip(f"the weights of {name} cannot be downloaded")
+    return EncoderSpec(name)
+
+
+def assert_graph_equals_pytorch(graph, network, images):
+    run = runner(graph.SerializeToString())
+    for image in images:
+        found, expected = run(image), network(torch.from_numpy(image)).numpy()
+        assert_allclose(found[:-COLOUR_FEATURES], expected[:-COLOUR_FEATURES], atol=5e-5)
+        # The histogram's root magnifies rounding near zero.
+        assert_allclose(found[-COLOUR_FEATURES:], expected[-COLOUR_FEATURES:], atol=2e-3)
 
 
 def network_of(spec):
@@ -21,10 +74,10 @@ def test_resizing_is_pillows(box, rng):
     plane = rng.random((150, 200), np.float32)
     expected = Image.fromarray(plane).resize((48, 48), Image.Resampling.BICUBIC, box)
     corner, end = torch.tensor(box, dtype=torch.float32).view(2, 2).flip(1)
-    found = _network._resample(
-        torch.from_numpy(plane)[None], torch.tensor(plane.shape), corner, end - corner, 48
-    )
-    assert_allclose(found[0], np.asarray(expected), atol=1e-4)
+    image, sides = torch.from_numpy(plane)[:, :, None], torch.tensor(plane.shape)
+    centre, pixels = (corner + end) / 2 / sides, torch.arange(48) + 0.5
+    found = _network._crop(image, sides, end - corner, centre, pixels, pixels)
+    assert_allclose(found[0, 0], np.asarray(expected).clip(0, 1), atol=1e-4)
 
 
 def test_the_shortcut_through_the_last_block_gives_timms_features(tiny_network):
@@ -39,17 +92,89 @@ def test_the_shortcut_through_the_last_block_gives_timms_features(tiny_network):
 def test_the_crop_follows_the_subject_and_not_a_stray_patch():
     attention = torch.full((16, 16), 0.001)
     attention[2:6, 10:14], attention[14, 1] = 0.02, 0.4
-    found = _network._subject(attention, torch.tensor([320.0, 480.0]), torch.tensor([200.0] * 2))
-    assert_allclose(found, [80, 360], atol=8)
+    sides = torch.tensor([320.0, 480.0])
+    found = _network._subject(attention[None], sides, torch.tensor([200.0] * 2))
+    assert_allclose(sides * found, [80, 360], atol=8)
 
 
-@pytest.mark.parametrize("views", [1, 3, "tiles"])
-def test_the_export_equals_pytorch_at_any_size(tiny_network, photo, rng, views):
-    network = network_of(EncoderSpec(str(tiny_network), views=views))
-    run = runner(_convert.export(network).SerializeToString())
-    for size in [(120, 90), (30, 500), (1, 1)]:
-        image = np.asarray(photo(0, rng, size), np.float32) / 255
-        assert_allclose(run(image), network(torch.from_numpy(image)), atol=2e-3)
+@pytest.mark.parametrize("mirror", [True, False])
+@pytest.mark.parametrize("views", VIEWS)
+def test_the_shipped_steps_equal_pytorch(tiny_network, tiny_graph, photo, rng, views, mirror):
+    """If this fails after a change to the steps, run scripts/write_graphs.py."""
+    network = network_of(spec := EncoderSpec(str(tiny_network), views=views, mirror=mirror))
+    graph = compose(tiny_graph.filled(weights_of(network.backbone)), spec)
+    onnx.checker.check_model(graph, full_check=True)
+    sizes = [(120, 90), (30, 500), (1, 1)]
+    images = [np.asarray(photo(0, rng, size), np.float32) / 255 for size in sizes]
+    assert_graph_equals_pytorch(graph, network, [*images, probes()[0]])
+
+
+@pytest.mark.parametrize("name", READY)
+def test_the_shipped_backbones_equal_pytorch(name, without_torch):
+    """If this fails after a change to the backbone or a pin, run scripts/write_graphs.py."""
+    network = network_of(spec := downloaded(name))
+    shipped = open_backbone(spec)
+    assert_graph_equals_pytorch(compose(shipped, spec), network, probes()[:1])
+    for fact in ("size", "licence", "repository", "revision"):
+        assert getattr(shipped, fact) == getattr(network.backbone, fact)
+    assert set(shipped.float_layers) == {str(len(replace(spec, views=v).layout)) for v in VIEWS}
+
+
+def test_the_shipped_files_are_small_and_name_no_source_file():
+    contents = b"".join(path.read_bytes() for path in GRAPHS.iterdir())
+    assert len(contents) < 2e6
+    assert not any(word in contents for word in (b"site-packages", b'.py"', b"/src/"))
+
+
+def test_the_default_is_prepared_without_pytorch_within_int8s_limit(without_torch):
+    encoder = open_pretrained(downloaded("dinov2-small"), print)
+    assert str(encoder) == "dinov2-small (2 views at 224 px, int8)"
+    assert len(encoder.graph) < 24e6
+    exact = probe_vectors(runner(encoder.float_graph()))
+    assert 0 < relative_error(probe_vectors(encoder.run), exact) <= MAX_INT8_ERROR
+
+
+def test_photos_get_the_default_encoder(make_photos):
+    downloaded("dinov2-small")
+    model = fewatoms.train(make_photos(per_class=4))
+    assert model.reader.pretrained.repository == "timm/vit_small_patch14_dinov2.lvd142m"
+    assert model.evaluate(make_photos("new", per_class=4, seed=1)).accuracy > 0.9
+
+
+@pytest.mark.parametrize(
+    "spec", [EncoderSpec("resnet50"), EncoderSpec("dinov2-small", 336), EncoderSpec(str(GRAPHS))]
+)
+def test_other_encoders_ask_for_the_extra_before_any_work(spec, without_torch):
+    with pytest.raises(InputError, match=r"pip install '\.\[torch\]'"):
+        open_pretrained(spec, pytest.fail)
+
+
+def test_without_pytorch_auto_is_the_cpu(without_torch, monkeypatch):
+    monkeypatch.setattr(_device, "_has_nvidia_driver", lambda: True)
+    assert _device.find_accelerator("auto") is None
+    with pytest.raises(InputError, match="--device cuda needs the extra"):
+        _device.find_accelerator("cuda")
+
+
+def test_a_convolutional_network_is_converted(tmp_path):
+    module = timm.create_model("test_resnet")
+    for name, values in module.state_dict().items():
+        if "running" in name or "bn2.weight" in name:  # They start as 0 or 1, and hide faults.
+            values.uniform_(0.5, 1.5)
+    save_file(module.state_dict(), tmp_path / "model.safetensors")
+    config = {"architecture": "test_resnet", "pretrained_cfg": module.pretrained_cfg}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    encoder = open_pretrained(spec := EncoderSpec(str(tmp_path), 64, views=3), print)
+    assert (encoder.precision, encoder.width) == ("float32", module.num_features)
+    graph = onnx.load_from_string(encoder.graph)
+    assert_graph_equals_pytorch(graph, network_of(spec), probes()[:2])
+
+
+def test_the_vectors_are_those_of_format_1(tiny_network):
+    saved = fewatoms.load(Path(__file__).parents[1] / "model/saved/1/photos.fewatoms")
+    old = saved.reader.pretrained
+    new = open_pretrained(replace(old.spec, name=str(tiny_network)), print)
+    assert_allclose(probe_vectors(new.run), probe_vectors(old.run), atol=5e-3)
 
 
 def test_only_the_second_view_is_mirrored(tiny_network, photo, rng):
@@ -62,21 +187,34 @@ def test_only_the_second_view_is_mirrored(tiny_network, photo, rng):
 
 def test_all_grey_images_have_one_colour_histogram():
     dark, light = (
-        _network._colour_histogram(torch.rand(1, 64, 64).expand(3, -1, -1) * s) for s in (0.2, 1)
+        _network._colour_histogram(torch.rand(64, 64, 1).expand(-1, -1, 3) * s) for s in (0.2, 1)
     )
     assert_allclose(dark, light, atol=1e-5)
 
 
-def test_int8_keeps_a_layer_with_outliers_in_float(tiny_network):
-    network = network_of(EncoderSpec(str(tiny_network), views=1))
+def test_int8_keeps_a_layer_with_outliers_in_float(tiny_network, tiny_graph):
+    network = network_of(spec := EncoderSpec(str(tiny_network), views=1))
     mlp = network.backbone.network.blocks[0].mlp
     mlp.fc2.weight *= 30
     # A huge activation that the next layer ignores: harmless in float, ruinous for one scale.
     mlp.fc1.bias[0], mlp.fc2.weight[:, 0] = 1e4, 0
-    graph, precision = _convert.convert(network)
+    exact = compose(tiny_graph.filled(weights_of(network.backbone)), spec)
+    graph, precision = quantised(exact, choose_float_layers(exact))
     assert precision == "int8 with 1 of 8 layers in float32"
     image = probes()[0]
     assert_allclose(runner(graph)(image), network(torch.from_numpy(image)), atol=0.02)
+
+
+def test_int8_is_what_onnx_runtimes_own_tool_makes(rng, tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    graph, image = Graph(), rng.normal(size=(5, 64)).astype(np.float32)
+    weights = rng.normal(size=(64, 70)) * np.arange(70)
+    declared = helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, image.shape)
+    exact = graph.model(declared, {"vector": (graph.node("MatMul", "image", weights), (5, 70))})
+    found = runner(quantised(exact, [])[0])(image)
+    quantize_dynamic(exact, tmp_path / "m", ["MatMul"], per_channel=True, reduce_range=True)
+    assert_allclose(found, runner((tmp_path / "m").read_bytes())(image), rtol=1e-5)
 
 
 def test_the_gpus_path_agrees_with_the_cpus(tiny_network, photo, rng):
@@ -89,10 +227,42 @@ def test_the_gpus_path_agrees_with_the_cpus(tiny_network, photo, rng):
     assert moved.identity != encoder.identity
 
 
-def test_a_graph_that_names_a_file_is_refused():
-    tensor = onnx.numpy_helper.from_array(np.zeros(1, np.float32))
-    tensor.external_data.add(key="location", value="secret.bin")
-    node = onnx.helper.make_node("Constant", [], ["out"], value=tensor)
-    graph = onnx.helper.make_model(onnx.helper.make_graph([node], "g", [], []))
-    with pytest.raises(ValueError, match="another file"):
-        check_self_contained(graph.SerializeToString())
+def external_tensor(**fields):
+    return helper.make_node("Constant", [], ["out"], value=onnx.TensorProto(**fields))
+
+
+@pytest.mark.parametrize("place", ["graph", "branch", "function"])
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        (external_tensor(external_data=[{"key": "location", "value": "a.bin"}]), "another file"),
+        (external_tensor(data_location=onnx.TensorProto.EXTERNAL), "another file"),
+        (helper.make_node("EPContext", [], [], domain="com.microsoft"), "outside the ONNX"),
+        (helper.make_node("Loop", [], []), "a loop"),
+        (helper.make_node("Scan", [], []), "a loop"),
+    ],
+)
+def test_a_graph_that_is_not_self_contained_is_refused(node, message, place):
+    inner = helper.make_graph([node], "inner", [], [])
+    nodes = {"graph": [node], "branch": [helper.make_node("If", [], [], then_branch=inner)]}
+    model = helper.make_model(helper.make_graph(nodes.get(place, []), "outer", [], []))
+    if place == "function":
+        model.functions.add(node=[node])
+    with pytest.raises(ValueError, match=message):
+        check_self_contained(model.SerializeToString())
+
+
+def test_the_outline_has_every_way_to_a_node_or_a_tensor():
+    def leads_there(kind, seen=()):
+        inner = [f.message_type for f in kind.fields if f.message_type not in (None, *seen)]
+        is_there = kind.name in ("NodeProto", "TensorProto")
+        return is_there or any(leads_there(each, (*seen, kind)) for each in inner)
+
+    for name, outlined in _runtime._OUTLINE.items():
+        fields = getattr(onnx, f"{name}Proto").DESCRIPTOR.fields
+        expected = {f.number: f.name for f in fields if f.name in outlined.values()}
+        for field in fields:
+            if field.message_type and leads_there(field.message_type):
+                expected[field.number] = field.message_type.name.removesuffix("Proto")
+        assert outlined == expected
+        assert {kind for kind in outlined.values() if kind[0].isupper()} <= set(_runtime._OUTLINE)

@@ -16,9 +16,9 @@ from safetensors.torch import load_file, save_file
 import fewatoms
 from fewatoms import InputError, _device
 from fewatoms.encoders.pretrained import EncoderSpec, _download, _encoder, open_pretrained
-from fewatoms.encoders.pretrained._backbone import Backbone
-from fewatoms.encoders.pretrained._batches import BatchRunner
-from fewatoms.encoders.pretrained._network import PhotoNetwork
+from fewatoms.encoders.pretrained.build._backbone import Backbone
+from fewatoms.encoders.pretrained.build._batches import BatchRunner
+from fewatoms.encoders.pretrained.build._network import PhotoNetwork
 from fewatoms.solvers import Dictionary
 
 

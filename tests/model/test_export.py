@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -6,9 +7,11 @@ import onnx
 import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
+from safetensors.numpy import load_file, save_file
 
 import fewatoms
 from fewatoms import InputError
+from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
 from fewatoms.model import METHODS
 
 SAVED = Path(__file__).parent / "saved/1"
@@ -72,6 +75,44 @@ def test_photos_large_and_small(make_photos, tiny_network, photo, rng, tmp_path,
     _, facts = assert_exports_alike(model, images, tmp_path / "m", atol=0.02)
     assert facts["encoder_licence"] == "mit"
     assert float(facts["min_familiarity"]) == model.calibration.min_familiarity
+
+
+def test_the_thresholds_give_predicts_plausible_classes(digits, tmp_path):
+    model = fewatoms.train(digits[0][:80], digits[1][:80], method="kcrc")
+    model.export(tmp_path / "m")
+    session, images = onnxruntime.InferenceSession(tmp_path / "m"), digits[2][:, :, :, None]
+    limits = json.loads(session.get_modelmeta().custom_metadata_map["min_probabilities"])
+    found = np.stack([session.run(["probabilities"], {"image": image})[0] for image in images])
+    is_plausible = (found >= limits) | (found == found.max(axis=1, keepdims=True))
+    expected = [np.isin(model.classes, each.plausible) for each in model.predict(list(images))]
+    assert np.sum(expected) > len(images) + 10
+    assert np.sum(is_plausible != expected) <= 2  # Rounding can cross a threshold.
+
+
+def test_precision(make_photos, tiny_network, photo, rng, tmp_path, monkeypatch):
+    model, notices = fewatoms.train(make_photos(), encoder=tiny_network), []
+    images, path = [np.asarray(photo(1, rng))], tmp_path / "m"
+    _, facts = assert_exports_alike(model, images, path, 0.02, precision="int8")
+    assert "int8" in facts["precision"]
+    with pytest.raises(InputError, match=r"came from a folder.*Leave out --precision"):
+        model.export(path, precision="float")
+    with pytest.raises(InputError, match="int8 or float"):
+        model.export(path, precision="half")
+
+    monkeypatch.setattr(PretrainedEncoder, "original", lambda self: EncoderSpec(str(tiny_network)))
+    _, facts = assert_exports_alike(model, images, path, 0.02, precision="float")
+    assert facts["precision"] == "float32"
+    assert "MatMulInteger" not in {node.op_type for node in onnx.load(path).graph.node}
+
+    other = shutil.copytree(tiny_network, tmp_path / "other")
+    weights = load_file(other / "model.safetensors")
+    save_file({k: v[::-1].copy() for k, v in weights.items()}, other / "model.safetensors")
+    monkeypatch.setattr(PretrainedEncoder, "original", lambda self: EncoderSpec(str(other)))
+    with pytest.raises(InputError, match="other vectors"):
+        model.export(path, precision="float")
+
+    fewatoms.load(SAVED / "dpl.fewatoms").export(path, precision="int8", notify=notices.append)
+    assert "stays in float32" in notices[0]
 
 
 def test_a_dense_network_on_vectors(digits, tmp_path):

@@ -40,7 +40,7 @@ class FineTuned(DeepClassifier):
         return samples
 
     def _fit(self, training: Training) -> FunctionHead:
-        from fewatoms.encoders.pretrained._backbone import Backbone
+        from fewatoms.encoders.pretrained.build._backbone import Backbone
 
         trainer = Trainer(self.seed_, self.device, self.verbose, fast_math=True)
         backbone = Backbone(EncoderSpec(self.network, self.network_size)).to(trainer.device)

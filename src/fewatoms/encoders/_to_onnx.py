@@ -2,45 +2,56 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import onnx
 import torch
 
-from fewatoms.encoders.pretrained._runtime import OPSET, messages
+from fewatoms.encoders._graph import OPSET, messages
 from fewatoms.errors import InputError
+
+_NOTES = {"metadata_props", "doc_string", "value_info"}
 
 
 def to_onnx(
-    module: torch.nn.Module, example: torch.Tensor, name: str, free_axes: Any = None
+    module: torch.nn.Module,
+    examples: Sequence[torch.Tensor],
+    free_axes: Sequence[Sequence[int]] = (),
+    left_out: Collection[str] = (),
 ) -> onnx.ModelProto:
-    """From the input ``name`` to the output "vector"."""
-    try:
-        with quiet():
+    """``free_axes`` may vary in length, for each input. Weights ``left_out`` become inputs."""
+    shapes = torch.export.ShapesCollection()
+    for example, axes in zip(examples, free_axes, strict=False):
+        shapes[example] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
+    with _quiet():
+        try:
             program = torch.onnx.export(
                 module,
-                (example,),
-                input_names=[name],
-                output_names=["vector"],
-                dynamic_shapes=free_axes and (free_axes,),
+                tuple(examples),
+                dynamic_shapes=shapes.dynamic_shapes(module, tuple(examples)),
                 opset_version=OPSET,
+                optimize=False,  # It would fold weights together before they are left out.
                 verbose=False,
             )
-    except torch.onnx.OnnxExporterError as error:
-        raise InputError("This encoder cannot be converted to ONNX. Choose another.") from error
-    assert program is not None
+        except torch.onnx.OnnxExporterError as error:
+            raise InputError("This encoder cannot be converted to ONNX. Choose another.") from error
+        assert program is not None
+        inner = program.model.graph
+        for name in [name for name in inner.initializers if name in left_out]:
+            inner.inputs.append(inner.initializers.pop(name))
+            inner.inputs[-1].const_value = None
+        program.optimize()
     graph: onnx.ModelProto = program.model_proto
     for part in messages(graph):  # The exporter's notes hold this machine's paths.
-        for field in {"metadata_props", "doc_string"} & set(part.DESCRIPTOR.fields_by_name):
+        for field in _NOTES & set(part.DESCRIPTOR.fields_by_name):
             part.ClearField(field)
     return graph
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """The exporter and the quantiser give advice that a user can do nothing with."""
+def _quiet() -> Iterator[None]:
+    """The exporter gives advice that a user can do nothing with."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

@@ -1,8 +1,8 @@
-"""Photos in, vectors out, by a pretrained network. Only converting one imports PyTorch."""
+"""Photos in, vectors out, by a pretrained network. Only ``build`` needs PyTorch."""
 
 from fewatoms.encoders.pretrained._encoder import PretrainedEncoder
 from fewatoms.encoders.pretrained._open import open_pretrained
-from fewatoms.encoders.pretrained._runtime import INPUT, OPSET
+from fewatoms.encoders.pretrained._runtime import INPUT
 from fewatoms.encoders.pretrained._spec import (
     COLOUR_FEATURES,
     DEFAULT_ENCODER,
@@ -16,7 +16,6 @@ __all__ = [
     "DEFAULT_ENCODER",
     "INPUT",
     "LARGER_ENCODER",
-    "OPSET",
     "SHORT_NAMES",
     "EncoderSpec",
     "PretrainedEncoder",

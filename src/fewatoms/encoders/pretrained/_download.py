@@ -1,6 +1,7 @@
 """Published weights, from huggingface.co or from its cache on this machine."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from fewatoms.errors import InputError
@@ -35,6 +36,7 @@ def find_weights(
     repository: str, revision: str = "", may_download: bool = True
 ) -> tuple[Path, str]:
     """The weights' file and its revision, which by default is the pinned one, or the newest."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # It is read on import.
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     pinned, checksum = PINS.get(repository, ("main", ""))

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from fewatoms._arrays import Floats
 from fewatoms._cache import PicklesFields
 from fewatoms._device import find_accelerator
-from fewatoms._threads import ForkSafeLock, parallel_map
-from fewatoms.encoders.pretrained._probes import MAX_INT8_ERROR, probes, relative_error
+from fewatoms._threads import ForkSafeLock
+from fewatoms.encoders.pretrained._probes import (
+    MAX_INT8_ERROR,
+    probe_vectors,
+    probes,
+    relative_error,
+)
 from fewatoms.encoders.pretrained._runtime import Run, check_self_contained, runner
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, EncoderSpec
 from fewatoms.errors import InputError
@@ -86,16 +89,25 @@ class PretrainedEncoder(PicklesFields):
     def in_pytorch(
         self, source: EncoderSpec, device: str, may_download: bool = True
     ) -> "PretrainedEncoder":
-        from fewatoms.encoders.pretrained._backbone import Backbone
-        from fewatoms.encoders.pretrained._batches import BatchRunner
-        from fewatoms.encoders.pretrained._network import PhotoNetwork
+        from fewatoms.encoders.pretrained.build._backbone import Backbone
+        from fewatoms.encoders.pretrained.build._batches import BatchRunner
+        from fewatoms.encoders.pretrained.build._network import PhotoNetwork
 
         network = PhotoNetwork(Backbone(source, self.revision, may_download), source)
         run_batch = BatchRunner(network, device)
-        self.require_same(run_batch(probes()))
+        self._require_same(run_batch(probes()))
         moved = replace(self)
         vars(moved).update(run_batch=run_batch, identity=self.identity + b"PyTorch, float32")
         return moved
+
+    def float_graph(self) -> bytes:
+        """The graph before it became int8, made again from the original weights."""
+        from fewatoms.encoders.pretrained._compose import compose, open_backbone
+
+        spec = self.original()
+        graph: bytes = compose(open_backbone(spec, self.revision), spec).SerializeToString()
+        self._require_same(probe_vectors(runner(graph)))
+        return graph
 
     def original(self) -> EncoderSpec:
         """What names the weights that the graph was made from."""
@@ -107,12 +119,11 @@ class PretrainedEncoder(PicklesFields):
             )
         return spec
 
-    def require_same(self, probe_vectors: Floats) -> None:
+    def _require_same(self, vectors: Floats) -> None:
         """Refuses a stand-in for the graph, unless it gave the ``probes`` the graph's vectors."""
         # Twice the limit leaves room for another processor's rounding.
         limit = 2 * MAX_INT8_ERROR if "int8" in self.precision else _MAX_FLOAT_ERROR
-        own = np.stack(parallel_map(self.run, probes()))
-        if not relative_error(own, probe_vectors) <= limit:
+        if not relative_error(probe_vectors(self.run), vectors) <= limit:
             raise InputError(
                 f"The weights found for {self.spec.name} give other vectors than the model's own "
                 "encoder does."

@@ -5,13 +5,12 @@ import json
 from collections.abc import Callable
 from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Any
 
 from fewatoms._cache import Cache
 from fewatoms.data import content_hash
 from fewatoms.encoders.pretrained._download import PINS
 from fewatoms.encoders.pretrained._encoder import PretrainedEncoder
-from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, EncoderSpec
+from fewatoms.encoders.pretrained._spec import GRAPHS, EncoderSpec
 
 _CONVERTED = Cache("encoders", max_bytes=2 * 2**30, n_folders=1)
 # Raise this with any change to what the graph computes, or to which weights it may hold.
@@ -22,8 +21,12 @@ def open_pretrained(spec: EncoderSpec, notify: Callable[[str], None]) -> Pretrai
     folder = spec.folder
     weights = _hash_of_files(folder) if folder else PINS.get(spec.repository)
     name = folder.resolve().name if folder else spec.name
-    key = repr((_RECIPE, weights, *map(str, astuple(replace(spec, name=name))))).encode()
+    settings = map(str, astuple(replace(spec, name=name)))
+    key = repr((_RECIPE, _hash_of_files(GRAPHS), weights, *settings)).encode()
     if not (entry := _CONVERTED.get(key)):
+        from fewatoms.encoders.pretrained._compose import require_preparable
+
+        require_preparable(spec)
         notify(f"Preparing {name} for the CPU. This is done once.")
         entry = _convert(spec)
         if not folder or _hash_of_files(folder) == weights:  # It may have changed meanwhile.
@@ -35,23 +38,19 @@ def open_pretrained(spec: EncoderSpec, notify: Callable[[str], None]) -> Pretrai
 
 
 def _convert(spec: EncoderSpec) -> bytes:
-    import torch
+    from fewatoms.encoders.pretrained._compose import compose, open_backbone
+    from fewatoms.encoders.pretrained._quantise import choose_float_layers, quantised
 
-    from fewatoms.encoders.pretrained._backbone import Backbone
-    from fewatoms.encoders.pretrained._convert import convert
-    from fewatoms.encoders.pretrained._network import PhotoNetwork
-
-    network = PhotoNetwork(Backbone(spec), spec)
-    length = len(network(torch.zeros(8, 8, 3)))
-    graph, precision = convert(network)
-    facts: dict[str, Any] = {
-        "size": network.backbone.size,
-        "licence": network.backbone.licence,
-        "repository": network.backbone.repository,
-        "revision": network.backbone.revision,
-        "precision": precision,
-        "width": (length - COLOUR_FEATURES) // spec.n_vectors,
+    backbone = open_backbone(spec)
+    exact, float_layers = compose(backbone, spec), backbone.float_layers.get(str(len(spec.layout)))
+    if float_layers is None:
+        float_layers = choose_float_layers(exact)
+    graph, precision = quantised(exact, float_layers)
+    facts = {
+        name: getattr(backbone, name) for name in ("size", "licence", "repository", "revision")
     }
+    # Tiles give one vector, of the largest values and then the smallest.
+    facts |= {"precision": precision, "width": backbone.width * (2 if spec.tiles_a_side else 1)}
     return json.dumps(facts).encode() + b"\n" + graph
 
 

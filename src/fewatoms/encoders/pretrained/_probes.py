@@ -3,6 +3,8 @@
 import numpy as np
 
 from fewatoms._arrays import Floats
+from fewatoms._threads import parallel_map
+from fewatoms.encoders.pretrained._runtime import Run
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES
 
 # The most that int8 may add, as a ``relative_error``. Other weights give 1 or more.
@@ -16,6 +18,10 @@ def probes() -> list[Floats]:
     photos = [photo.astype(np.float32) / 255 for photo in load_sample_images().images]
     boxes = (np.s_[:, :], np.s_[:280, :320], np.s_[140:, 140:480], np.s_[100:, 320:])
     return [np.ascontiguousarray(photo[box]) for box in boxes for photo in photos]
+
+
+def probe_vectors(run: Run) -> Floats:
+    return np.stack(parallel_map(run, probes()))
 
 
 def relative_error(found: Floats, expected: Floats) -> float:

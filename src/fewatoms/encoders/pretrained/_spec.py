@@ -22,7 +22,8 @@ SHORT_NAMES = {
 }
 COLOUR_BINS = 16  # along each of two axes
 COLOUR_FEATURES = COLOUR_BINS**2
-MIN_SIDE = 32
+MIN_SIDE, USUAL_SIDE = 32, 224
+GRAPHS = Path(__file__).with_name("graphs")  # written by scripts/write_graphs.py
 _TILE_OVERLAP = 1.2
 
 

@@ -10,21 +10,22 @@ import numpy as np
 import onnx
 
 from fewatoms._atomic import atomic_write, check_writable
+from fewatoms._device import require_torch
 from fewatoms._version import __version__
 from fewatoms.data import VectorFormat
 from fewatoms.encoders import Encoder, NetworkEncoder
-from fewatoms.encoders.pretrained import OPSET, SHORT_NAMES, PretrainedEncoder
+from fewatoms.encoders._graph import Graph
+from fewatoms.encoders.pretrained import SHORT_NAMES
 from fewatoms.errors import InputError
 from fewatoms.model._calibration import familiarity
 from fewatoms.model._methods import METHODS
 from fewatoms.model._reader import PhotoReader
 from fewatoms.model.export._input import conformed, declared_input
-from fewatoms.model.export._trace import Graph, Traced
+from fewatoms.model.export._trace import Traced
 
 if TYPE_CHECKING:
     from fewatoms.model._model import Model
 
-_IR_VERSION = 10  # A later one would only shut older runtimes out.
 _MAX_BYTES = 2**31 - 2**20
 
 
@@ -51,33 +52,18 @@ def export(model: "Model", path: Path, precision: str | None, notify: Callable[[
         "probabilities": model.calibration.probabilities(scores)[0],
         "familiarity": familiarity(scores)[0],
     }
-    graph.nodes += [onnx.helper.make_node("Identity", [r.name], [n]) for n, r in results.items()]
     if sum(constant.ByteSize() for constant in graph.constants.values()) > _MAX_BYTES:
         raise InputError(
             "This model is over ONNX's 2 GB. Train with a smaller --image-size, or dpl."
         )
-    outputs = [
-        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, result.shape)
-        for name, result in results.items()
-    ]
-    whole = onnx.helper.make_model(
-        onnx.helper.make_graph(graph.nodes, "fewatoms", [declared], outputs, _in_use(graph)),
-        opset_imports=[onnx.helper.make_opsetid("", OPSET)],
-        ir_version=_IR_VERSION,
-        producer_name="fewatoms",
-        producer_version=__version__,
-    )
+    whole = graph.model(declared, {name: (each.name, each.shape) for name, each in results.items()})
+    whole.producer_name, whole.producer_version = "fewatoms", __version__
     onnx.helper.set_model_props(whole, facts)
     with atomic_write(path) as stream:
         stream.write(whole.SerializeToString())
     tensor = declared.type.tensor_type
     sides = " x ".join(axis.dim_param or str(axis.dim_value) for axis in tensor.shape.dim)
     return f"'{declared.name}', {sides}, {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)}"
-
-
-def _in_use(graph: Graph) -> list[onnx.TensorProto]:
-    names = {name for node in graph.nodes for name in node.input}
-    return [constant for name, constant in graph.constants.items() if name in names]
 
 
 def _facts(model: "Model") -> dict[str, str]:
@@ -101,30 +87,23 @@ def _samples(
         return _encoded(graph, reader.learned, samples) if reader.learned else samples
     pretrained, name = reader.pretrained, reader.pretrained.spec.name
     facts |= {"encoder": SHORT_NAMES.get(name, name), "encoder_licence": pretrained.licence}
+    network = pretrained.graph
     if precision == "float" and pretrained.precision != "float32":
-        network = _in_float(pretrained)
+        try:
+            network = pretrained.float_graph()
+        except InputError as error:
+            raise InputError(f"{error} Leave out --precision.") from error
     else:
-        network, facts["precision"] = onnx.load_from_string(pretrained.graph), pretrained.precision
-    row: Any = Traced(graph, graph.include(network, source), _example((pretrained.n_features,)))
+        facts["precision"] = pretrained.precision
+    [output] = graph.include("pretrained", onnx.load_from_string(network), source)
+    row: Any = Traced(graph, output, _example((pretrained.n_features,)))
     return (row if reader.keeps_views else pretrained.mean_of_views(row))[None]
-
-
-def _in_float(pretrained: PretrainedEncoder) -> onnx.ModelProto:
-    from fewatoms.encoders.pretrained import _backbone, _convert, _network, _probes
-
-    try:
-        spec = pretrained.original()
-        backbone = _backbone.Backbone(spec, pretrained.revision)
-        graph = _convert.export(_network.PhotoNetwork(backbone, spec))
-        pretrained.require_same(_convert._vectors(graph, _probes.probes()))
-    except InputError as error:
-        raise InputError(f"{error} Leave out --precision.") from error
-    return graph
 
 
 def _encoded(graph: Graph, encoder: Encoder, samples: Any) -> Any:
     if not isinstance(encoder, NetworkEncoder):
         return encoder.encode(samples)
+    require_torch("Exporting a trained network")
     import torch
 
     from fewatoms.encoders._network import Network
@@ -135,7 +114,7 @@ def _encoded(graph: Graph, encoder: Encoder, samples: Any) -> Any:
     network = Averaged(Network.thaw(encoder.weights, torch.Generator()), encoder.warps)
     network.eval().requires_grad_(False)
     example = torch.tensor(inputs.example, dtype=torch.float32).contiguous()
-    output = graph.include(to_onnx(network, example, "planes"), inputs.name)
+    [output] = graph.include(f"network_{len(graph.nodes)}", to_onnx(network, [example]), inputs)
     embeddings: Any = Traced(graph, output, network(example).numpy())
     return encoder.finish(embeddings, samples)
 

@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 
 from fewatoms.data import ImageFormat, PhotoFormat, VectorFormat, luminance
+from fewatoms.encoders._graph import Graph
 from fewatoms.encoders.pretrained import INPUT
 from fewatoms.model._reader import Format
-from fewatoms.model.export._trace import Graph
 
 # Pillow's bilinear rule.
 _RESIZE: dict[str, Any] = {"mode": "linear", "antialias": 1, "exclude_outside": 1}

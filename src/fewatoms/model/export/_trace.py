@@ -4,58 +4,20 @@ A ``Traced`` array computes as its example does, and adds a node for each operat
 the example's. It knows only the operations that our encoders and heads use.
 """
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from fewatoms._arrays import Array
+from fewatoms.encoders._graph import Graph
 
 _UFUNCS = {
     np.add: "Add", np.subtract: "Sub", np.multiply: "Mul", np.divide: "Div", np.power: "Pow",
     np.negative: "Neg", np.absolute: "Abs", np.sqrt: "Sqrt", np.exp: "Exp", np.log: "Log",
     np.matmul: "MatMul", np.greater: "Greater", np.maximum: "Max", np.minimum: "Min",
 }  # fmt: skip
-
-
-class Graph:
-    """Nodes and constants, in float32."""
-
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: dict[str, onnx.TensorProto] = {}
-
-    def node(self, operator: str, *inputs: Any, **attributes: Any) -> str:
-        """Returns its output's name. An input is a name, a traced array or a constant."""
-        names, output = list(map(self._name_of, inputs)), f"value_{len(self.nodes)}"
-        self.nodes.append(onnx.helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def include(self, other: onnx.ModelProto, source: str) -> str:
-        """Another graph, of one input and one output, applied to ``source``."""
-        inner = onnx.compose.add_prefix(other, f"part_{len(self.nodes)}/").graph
-        self.nodes += [
-            onnx.helper.make_node("Identity", [source], [inner.input[0].name]),
-            *inner.node,
-        ]
-        self.constants |= {each.name: each for each in inner.initializer}
-        return str(inner.output[0].name)
-
-    def _name_of(self, value: Any) -> str:
-        if isinstance(value, str | Traced):
-            return value if isinstance(value, str) else value.name
-        array = np.asarray(value)
-        # A plain number stands for a float; indices and shapes come as integer arrays.
-        is_index = array.dtype.kind in "iu" and array.ndim
-        array = array.astype(np.int64 if is_index else np.float32, order="C")
-        name = hashlib.sha256(f"{array.dtype}{array.shape}".encode() + array.tobytes()).hexdigest()[
-            :16
-        ]
-        self.constants.setdefault(name, onnx.numpy_helper.from_array(array, name))
-        return name
 
 
 class Traced(NDArrayOperatorsMixin):

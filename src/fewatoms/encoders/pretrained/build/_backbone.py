@@ -9,11 +9,11 @@ from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewatoms.encoders.pretrained._load import load_network
-from fewatoms.encoders.pretrained._spec import MIN_SIDE, EncoderSpec
+from fewatoms.encoders.pretrained._spec import MIN_SIDE, USUAL_SIDE, EncoderSpec
+from fewatoms.encoders.pretrained.build._load import load_network
 from fewatoms.errors import InputError
 
-_USUAL_SIDE, _MAX_DEFAULT_SIDE = 224, 384
+_MAX_DEFAULT_SIDE = 384
 
 
 class Backbone(nn.Module):
@@ -72,7 +72,7 @@ def _class_token_through(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
 def _set_size(network: Any, spec: EncoderSpec) -> int:
     """Fits the network to the nearest size that it can take, and returns that."""
     usual = network.pretrained_cfg["input_size"][-1]
-    size = int(spec.size or (usual if usual <= _MAX_DEFAULT_SIDE else _USUAL_SIDE))
+    size = int(spec.size or (usual if usual <= _MAX_DEFAULT_SIDE else USUAL_SIDE))
     if hasattr(network, "set_input_size") and size != usual:
         patch = getattr(getattr(network, "patch_embed", None), "patch_size", (1,))[0]
         size = patch * max(round(size / patch), math.ceil(MIN_SIDE / patch))

@@ -9,7 +9,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fewatoms._arrays import Floats
-from fewatoms.encoders.pretrained._network import PhotoNetwork
+from fewatoms.encoders.pretrained.build._network import PhotoNetwork
 
 _SIZE_STEP = 256
 _PIXELS_A_BATCH = 2**25  # about 30 photos with the default encoder
@@ -32,7 +32,7 @@ class BatchRunner:
         for row, image in enumerate(images):
             by_size[tuple(side + -side % _SIZE_STEP for side in image.shape[:2])].append(row)
         network, vectors = self._network, dict[int, Floats]()
-        view_pixels = _VIEW_WEIGHT * len(network.layout) * network.backbone.size**2
+        view_pixels = _VIEW_WEIGHT * len(network.spec.layout) * network.backbone.size**2
         with self._running:
             for (height, width), waiting in by_size.items():
                 pixels = height * width + view_pixels

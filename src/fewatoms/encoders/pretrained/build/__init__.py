@@ -1,0 +1,1 @@
+"""The PyTorch side of pretrained encoders. Only this part needs the extra ``torch``."""
