@@ -2,10 +2,10 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench graphs
 
-demo: .venv/installed
-	$(BIN)/fewatoms demo
+demo: .venv-plain/installed
+	.venv-plain/bin/fewatoms demo
 
 test: .venv/installed
 	$(BIN)/pytest
@@ -19,6 +19,15 @@ lint: .venv/installed
 bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python benchmarks/bench.py $(DATA) --page docs/performance.md
+
+graphs: .venv/installed
+	$(BIN)/python scripts/write_graphs.py
+
+# What a user gets from `pip install .`: no PyTorch.
+.venv-plain/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-plain
+	.venv-plain/bin/pip install --quiet --editable .
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
