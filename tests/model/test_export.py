@@ -115,6 +115,19 @@ def test_precision(make_photos, tiny_network, photo, rng, tmp_path, monkeypatch)
     assert "stays in float32" in notices[0]
 
 
+def test_the_export_says_what_the_file_holds(make_photos, tiny_network, tmp_path):
+    def notices(**options):
+        fewatoms.train(folder, **options).export(tmp_path / "m", notify=(said := []).append)
+        return said
+
+    folder = make_photos()
+    assert notices(encoder="pixels", method="kcrc") == [
+        "The file holds its training samples: sharing it shares them."
+    ]
+    assert notices(encoder="pixels", method="dpl") == []
+    assert notices(encoder=tiny_network) == ["The encoder's licence, which the file names, is mit."]
+
+
 def test_a_dense_network_on_vectors(digits, tmp_path):
     vectors = np.tile(digits[0].reshape(200, -1), 5).astype(np.float32)
     model = fewatoms.train(vectors, digits[1], method="dsdl", params={"joint_epochs": 2})

@@ -33,15 +33,9 @@ def export(
 
     It goes from a decoded image to calibrated probabilities.
     """
-    from fewatoms.model import PhotoReader, load
+    from fewatoms.model import load
 
     with claimed_output(output, [model_path], "export"):
         model = load(model_path)
         takes = model.export(output, precision=precision, notify=notice)
-    if isinstance(model.reader, PhotoReader):
-        notice(
-            f"The encoder's licence, which the file names, is {model.reader.pretrained.licence}."
-        )
-    if model.holds_training_images:
-        notice("The file holds its training samples: sharing it shares them.")
     print(plain(f"Saved {output}: {output.stat().st_size / 1e6:.1f} MB. Its input is {takes}."))

@@ -61,6 +61,10 @@ def export(model: "Model", path: Path, precision: str | None, notify: Callable[[
     onnx.helper.set_model_props(whole, facts)
     with atomic_write(path) as stream:
         stream.write(whole.SerializeToString())
+    if "encoder_licence" in facts:
+        notify(f"The encoder's licence, which the file names, is {facts['encoder_licence']}.")
+    if model.holds_training_images:
+        notify("The file holds its training samples: sharing it shares them.")
     tensor = declared.type.tensor_type
     sides = " x ".join(axis.dim_param or str(axis.dim_value) for axis in tensor.shape.dim)
     return f"'{declared.name}', {sides}, {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)}"
