@@ -11,7 +11,7 @@ import pytest
 
 import fewatoms
 from fewatoms import Prediction
-from fewatoms._atomic import locked
+from fewatoms._runtime.atomic import locked
 from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._prediction_formats import OutputFormat, PredictionWriter
 
@@ -99,7 +99,7 @@ def test_a_name_for_another_kind_of_file_is_refused(run, line):
 
 def test_a_file_that_another_run_is_writing_is_refused_until_that_run_is_killed(run):
     program = (
-        "from pathlib import Path; from fewatoms._atomic import atomic_write, locked\n"
+        "from pathlib import Path; from fewatoms._runtime.atomic import atomic_write, locked\n"
         "with locked(Path('x.csv'), print), atomic_write(Path('x.csv')): print(); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

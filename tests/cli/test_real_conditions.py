@@ -96,7 +96,7 @@ def test_predicting_from_an_install_where_nothing_can_be_written(trained, tmp_pa
 def test_work_that_cannot_fit_is_refused(run, monkeypatch, data, options, message):
     samples = np.zeros((20_000, 2) if data == "features" else (20_000, 2, 2), np.uint8)
     np.savez("large.npz", **{data: samples}, labels=np.arange(20_000) % 2)
-    monkeypatch.setattr("fewatoms._memory.usable_bytes", lambda: 4e9)
+    monkeypatch.setattr("fewatoms._runtime.memory.usable_bytes", lambda: 4e9)
     result = run(f"train large.npz -o m {options}")
     assert result.code == 1
     assert message in result.err

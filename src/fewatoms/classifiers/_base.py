@@ -12,8 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewatoms._arrays import Array, Bools, Floats, Ints
-from fewatoms._memory import require_memory
 from fewatoms._params import Rule, check_params, seed_from
+from fewatoms._runtime.memory import require_memory
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import Paths, Tuner
 from fewatoms.data import fingerprints, linked_groups, links_between_equals

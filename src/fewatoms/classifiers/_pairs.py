@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms._threads import parallel_map, serial_blas
+from fewatoms._runtime.threads import parallel_map, serial_blas
 from fewatoms.data import group_members
 from fewatoms.dictionaries import span_basis, stack_classes
 from fewatoms.scoring import PairHead

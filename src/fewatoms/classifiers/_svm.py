@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fewatoms._arrays import Floats, Ints, one_hot
-from fewatoms._threads import serial_blas
+from fewatoms._runtime.threads import serial_blas
 from fewatoms.scoring import LinearReadout
 
 

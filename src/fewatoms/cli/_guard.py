@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from fewatoms._atomic import locked
+from fewatoms._runtime.atomic import locked
 from fewatoms.cli._output import notice
 from fewatoms.cli._output_kinds import KINDS, OTHER_SUFFIXES, Kind
 from fewatoms.errors import InputError

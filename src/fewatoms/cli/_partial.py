@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from fewatoms._atomic import atomic_write
+from fewatoms._runtime.atomic import atomic_write
 from fewatoms.cli._prediction_formats import CSV_COLUMNS, OutputFormat
 from fewatoms.cli._tables import csv_cell
 from fewatoms.errors import InputError

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from fewatoms._atomic import write_text
+from fewatoms._runtime.atomic import write_text
 from fewatoms.cli import _options as options
 from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice, print_table

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fewatoms._atomic import write_text
+from fewatoms._runtime.atomic import write_text
 from fewatoms.cli import _options as options
 from fewatoms.cli import _tables as tables
 from fewatoms.cli._guard import claimed_output

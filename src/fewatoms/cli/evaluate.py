@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
-from fewatoms._atomic import write_text
+from fewatoms._runtime.atomic import write_text
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
 from fewatoms.cli._guard import claimed_output

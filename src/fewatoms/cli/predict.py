@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fewatoms._progress import track
+from fewatoms._runtime.progress import track
 from fewatoms.cli import _options as options
 from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fewatoms._atomic import write_text
+from fewatoms._runtime.atomic import write_text
 from fewatoms._text import plain
 from fewatoms.cli import _options as options
 from fewatoms.cli._guard import claimed_output

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from fewatoms._arrays import Array
-from fewatoms._memory import require_memory
+from fewatoms._runtime.memory import require_memory
 from fewatoms.data._dataset import Dataset, as_text, part_name
 from fewatoms.errors import InputError
 

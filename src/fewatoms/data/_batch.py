@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from fewatoms._arrays import Array
-from fewatoms._progress import track
-from fewatoms._threads import blocks, parallel_map
+from fewatoms._runtime.progress import track
+from fewatoms._runtime.threads import blocks, parallel_map
 from fewatoms.data._dataset import Dataset
 from fewatoms.errors import InputError
 

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fewatoms._memory import require_memory
-from fewatoms._threads import after_fork
+from fewatoms._runtime.memory import require_memory
+from fewatoms._runtime.threads import after_fork
 
 DECODING_BYTES = 10**9
 # An image that needs no more than this is part of any thread's work, and never waits.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewatoms._arrays import Array, Bools, Floats, Ints
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.data._fingerprints import fingerprints
 from fewatoms.data._groups import links_between_equals
 from fewatoms.data._origins import Origins

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from fewatoms._arrays import Array
-from fewatoms._threads import ForkSafeLock
+from fewatoms._runtime.threads import ForkSafeLock
 from fewatoms.data._budget import DECODING, SMALL_BYTES
 from fewatoms.data._footprint import footprint, wide_png_footprint
 from fewatoms.data._image_files import ImageFile, not_an_image, open_image

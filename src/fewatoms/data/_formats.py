@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewatoms._arrays import Array, Floats
-from fewatoms._memory import require_memory
+from fewatoms._runtime.memory import require_memory
 from fewatoms.data._batch import Failures, Samples, read_each
 from fewatoms.data._decode import decoded, read_shape
 from fewatoms.data._intensity import Intensity, black_and_white, find_intensity, luminance, on_white

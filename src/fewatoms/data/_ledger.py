@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from fewatoms._atomic import write_text
-from fewatoms._threads import parallel_map
+from fewatoms._runtime.atomic import write_text
+from fewatoms._runtime.threads import parallel_map
 from fewatoms.data._dataset import text_of
 from fewatoms.data._fingerprints import content_hash
 from fewatoms.data._folder_names import PARKING_FOLDERS

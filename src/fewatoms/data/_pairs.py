@@ -6,7 +6,7 @@ Held out alone, such an image leaves its twin to vote for the wrong class, which
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Ints, unit_rows
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 
 # A twin lies within this share of the distance to the nearest classmate of either. In ordinary
 # photo sets, under one image in a hundred has such a neighbour.

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from fewatoms._arrays import Array, Floats
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.data import _tilt
 from fewatoms.data._formats import resizing_weights
 from fewatoms.data._intensity import luminance

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fewatoms._arrays import Array
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 
 STRIP_PIXELS = 2**20
 # Above this, even one copy of a decoded image is worth avoiding.

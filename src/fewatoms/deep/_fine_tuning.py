@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from fewatoms._arrays import Floats
 from fewatoms._params import COUNT, POSITIVE, RandomState
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.classifiers import FunctionHead, Training
 from fewatoms.deep._augment import Augmentation
 from fewatoms.deep._base import DeepClassifier, ImageSize

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from fewatoms._arrays import Array
-from fewatoms._device import find_device
-from fewatoms._progress import track
+from fewatoms._runtime.device import find_device
+from fewatoms._runtime.progress import track
 from fewatoms.deep._orthogonal import OrthogonalMomentum
 from fewatoms.encoders import Layer, NetworkWeights
 from fewatoms.encoders._layers import Shape

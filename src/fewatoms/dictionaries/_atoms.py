@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Ints, unit_rows
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.data import group_members
 
 _MIN_USERS = 4

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from fewatoms._arrays import Floats
 from fewatoms._params import COUNT, POSITIVE, RandomState, generator
-from fewatoms._threads import blocks, serial_blas
+from fewatoms._runtime.threads import blocks, serial_blas
 from fewatoms.dictionaries._atoms import refill_atoms, sampled_atoms
 from fewatoms.dictionaries._base import DictionaryLearner
 from fewatoms.solvers import add_statistics, lasso, update_atoms

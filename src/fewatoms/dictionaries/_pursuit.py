@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from fewatoms._arrays import Floats, unit_rows
 from fewatoms._params import BOOLEAN, COUNT, RandomState
-from fewatoms._threads import serial_blas
+from fewatoms._runtime.threads import serial_blas
 from fewatoms.dictionaries._atoms import idle_atoms, refill_atoms, sampled_atoms
 from fewatoms.dictionaries._base import DictionaryLearner
 from fewatoms.solvers import ksvd_sweep, omp

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints
-from fewatoms._threads import parallel_map
+from fewatoms._runtime.threads import parallel_map
 from fewatoms.data import group_members
 
 _ATOMS_A_CLUSTER = 25

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewatoms._arrays import Floats
-from fewatoms._threads import blocks, parallel_map
+from fewatoms._runtime.threads import blocks, parallel_map
 from fewatoms.encoders._contrast import CONTRAST_RADIUS, local_contrast
 from fewatoms.encoders._layers import Shape
 from fewatoms.encoders._whitening import Whitening

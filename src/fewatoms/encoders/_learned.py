@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewatoms._arrays import Floats, unit_rows
-from fewatoms._cache import PicklesFields
-from fewatoms._device import find_device
-from fewatoms._threads import blocks
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.device import find_device
+from fewatoms._runtime.threads import blocks
 from fewatoms.encoders._contrast import contrast_planes
 from fewatoms.encoders._edges import EdgeEncoder
 from fewatoms.encoders._layers import NetworkWeights, Shape

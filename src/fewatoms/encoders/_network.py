@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewatoms._threads import after_fork
+from fewatoms._runtime.threads import after_fork
 from fewatoms.encoders._layers import Layer, NetworkWeights, Shape
 
 _DROPOUT = 0.2

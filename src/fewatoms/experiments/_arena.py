@@ -7,8 +7,8 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from fewatoms._arrays import Array
-from fewatoms._cache import Cache
-from fewatoms._cluster import spread
+from fewatoms._runtime.cache import Cache
+from fewatoms._runtime.cluster import spread
 from fewatoms.data import required_groups
 from fewatoms.errors import InputError
 from fewatoms.experiments._provenance import library_versions, source_digest

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.data import group_members, join_sittings, linked_groups, links_between_equals
 from fewatoms.data._groups import join_up_to_half
 from fewatoms.data._pairs import find_twins

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.data import (
     ARRAY_SUFFIXES,
     IN_MEMORY,

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fewatoms._arrays import Floats
-from fewatoms._cache import PicklesFields
-from fewatoms._progress import track
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.progress import track
 from fewatoms.encoders import Encoder
 from fewatoms.errors import InputError
 from fewatoms.model._calibration import Calibration

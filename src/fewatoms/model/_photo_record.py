@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewatoms._arrays import Array
-from fewatoms._cache import Cache
-from fewatoms._threads import parallel_map
+from fewatoms._runtime.cache import Cache
+from fewatoms._runtime.threads import parallel_map
 from fewatoms.data import (
     IN_MEMORY,
     Dataset,

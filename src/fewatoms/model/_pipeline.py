@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from fewatoms._arrays import Array
-from fewatoms._cache import PicklesFields
-from fewatoms._cluster import spread
-from fewatoms._progress import track
-from fewatoms._threads import blocks
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.cluster import spread
+from fewatoms._runtime.progress import track
+from fewatoms._runtime.threads import blocks
 from fewatoms.encoders import Encoder
 from fewatoms.encoders.pretrained import EncoderSpec
 from fewatoms.errors import InputError

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewatoms._arrays import Array, Bools, Floats
-from fewatoms._cache import Cache
+from fewatoms._runtime.cache import Cache
 from fewatoms.data import (
     SKETCH_LENGTH,
     Failures,

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fewatoms._atomic import locked
-from fewatoms._threads import parallel_map
+from fewatoms._runtime.atomic import locked
+from fewatoms._runtime.threads import parallel_map
 from fewatoms.data import UNFAMILIAR_FOLDER, UNSURE_FOLDER, Dataset, content_hash, path_of
 from fewatoms.data._ledger import LEDGER_NAME
 from fewatoms.errors import InputError

@@ -9,7 +9,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fewatoms._atomic import atomic_write
+from fewatoms._runtime.atomic import atomic_write
 from fewatoms._text import plain
 
 # Matplotlib's own font has no East Asian or Indic scripts, and it looks in no other by itself.

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fewatoms._arrays import Floats, unit_rows
-from fewatoms._cache import PicklesFields
-from fewatoms._threads import blocks, parallel_map
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.threads import blocks, parallel_map
 from fewatoms.scoring._coders import Code, Coded, Coder, DenseLayers, LassoCoder, PursuitCoder
 from fewatoms.scoring._heads import PairHead, check_classes, unless_blank
 from fewatoms.scoring._readouts import LinearReadout, LocalFisherRule, Readout

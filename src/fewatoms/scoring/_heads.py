@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms._cache import PicklesFields
-from fewatoms._threads import blocks, parallel_map, serial_blas
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.threads import blocks, parallel_map, serial_blas
 from fewatoms.data import group_members
 
 if TYPE_CHECKING:

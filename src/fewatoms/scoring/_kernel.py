@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 
 
 @dataclass(frozen=True, eq=False)

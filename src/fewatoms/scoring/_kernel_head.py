@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints
-from fewatoms._cache import PicklesFields
-from fewatoms._threads import blocks, parallel_map
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.threads import blocks, parallel_map
 from fewatoms.scoring._heads import check_classes, unless_blank
 from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views, similarities
 from fewatoms.scoring._kernel_systems import (

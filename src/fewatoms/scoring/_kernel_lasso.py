@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms._cache import PicklesFields
-from fewatoms._threads import blocks
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.threads import blocks
 from fewatoms.scoring._heads import check_classes, unless_blank
 from fewatoms.scoring._kernel import Kernel, similarities
 from fewatoms.scoring._kernel_systems import kernel_residuals

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Ints
-from fewatoms._memory import require_memory
-from fewatoms._threads import blocks
+from fewatoms._runtime.memory import require_memory
+from fewatoms._runtime.threads import blocks
 from fewatoms.data import group_members
 from fewatoms.errors import InputError
 from fewatoms.scoring._kernel import similarities

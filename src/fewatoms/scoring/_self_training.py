@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Ints
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.scoring._heads import unless_blank
 from fewatoms.scoring._kernel import atoms_of, mean_over_views, similarities
 from fewatoms.scoring._kernel_head import KernelHead

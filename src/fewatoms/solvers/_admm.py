@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from fewatoms._arrays import Bools, Floats, Ints
 from fewatoms._params import COUNT, POSITIVE, check_params
-from fewatoms._threads import blocks, parallel_map
+from fewatoms._runtime.threads import blocks, parallel_map
 from fewatoms.errors import InputError
 from fewatoms.solvers._batch import queries_and_dictionary, warn_unconverged
 from fewatoms.solvers._dictionary import require_finite

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fewatoms._arrays import Floats, Ints
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.solvers._jit import kernel
 
 _BLOCK = 32

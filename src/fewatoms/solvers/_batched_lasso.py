@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from torch import Tensor
 
 from fewatoms._arrays import Array, Floats
-from fewatoms._threads import blocks
+from fewatoms._runtime.threads import blocks
 from fewatoms.solvers._result import SparseCodes
 
 TOLERANCE = 1e-3  # the violation of the optimality conditions that is allowed, as a share of alpha

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewatoms._arrays import Floats
-from fewatoms._device import find_accelerator
-from fewatoms._threads import blocks, parallel_map
+from fewatoms._runtime.device import find_accelerator
+from fewatoms._runtime.threads import blocks, parallel_map
 from fewatoms.errors import InputError
 
 if TYPE_CHECKING:

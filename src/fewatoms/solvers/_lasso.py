@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fewatoms._arrays import Array, Floats
-from fewatoms._threads import blocks, parallel_map, serial_blas
+from fewatoms._runtime.threads import blocks, parallel_map, serial_blas
 from fewatoms.errors import InputError
 from fewatoms.solvers._active_set import FIRST_CAPACITY, Problem, allocate, pose, solve_queries
 from fewatoms.solvers._batch import (

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fewatoms._arrays import Floats, Ints
 from fewatoms._params import COUNT, check_params, one_of
-from fewatoms._threads import blocks, parallel_map, serial_blas
+from fewatoms._runtime.threads import blocks, parallel_map, serial_blas
 from fewatoms.solvers._batch import block_size, queries_and_dictionary
 from fewatoms.solvers._dictionary import Dictionary, require_finite
 from fewatoms.solvers._jit import aligned, kernel

@@ -10,7 +10,7 @@ import onnx
 from safetensors.numpy import load_file
 
 from fewatoms._arrays import Array
-from fewatoms._device import require_torch
+from fewatoms._runtime.device import require_torch
 from fewatoms.encoders._graph import Graph
 from fewatoms.encoders.pretrained._download import PINS, find_weights
 from fewatoms.encoders.pretrained._recipe import photo_vector

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fewatoms._arrays import Floats
-from fewatoms._cache import PicklesFields
-from fewatoms._device import find_accelerator
-from fewatoms._threads import ForkSafeLock
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.device import find_accelerator
+from fewatoms._runtime.threads import ForkSafeLock
 from fewatoms.encoders.pretrained._probes import (
     MAX_INT8_ERROR,
     probe_vectors,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import astuple, replace
 from pathlib import Path
 
-from fewatoms._cache import Cache
+from fewatoms._runtime.cache import Cache
 from fewatoms.data import content_hash
 from fewatoms.encoders.pretrained._download import PINS
 from fewatoms.encoders.pretrained._encoder import PretrainedEncoder

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewatoms._arrays import Floats
-from fewatoms._threads import parallel_map
+from fewatoms._runtime.threads import parallel_map
 from fewatoms.encoders.pretrained._runtime import Run
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import onnx
 
-from fewatoms._atomic import atomic_write, check_writable
-from fewatoms._device import require_torch
+from fewatoms._runtime.atomic import atomic_write, check_writable
+from fewatoms._runtime.device import require_torch
 from fewatoms._version import __version__
 from fewatoms.data import VectorFormat
 from fewatoms.encoders import Encoder, NetworkEncoder

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import safetensors.numpy
 
-from fewatoms._atomic import atomic_write
-from fewatoms._memory import require_memory
+from fewatoms._runtime.atomic import atomic_write
+from fewatoms._runtime.memory import require_memory
 from fewatoms._version import __version__
 from fewatoms.errors import InputError
 from fewatoms.model._model import Model

@@ -11,7 +11,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from fewatoms._arrays import Array, Floats, Ints
-from fewatoms._memory import require_memory
+from fewatoms._runtime.memory import require_memory
 from fewatoms.model.storage._kinds import KINDS
 from fewatoms.scoring import Head
 

@@ -3,8 +3,8 @@ import threading
 import pytest
 from threadpoolctl import threadpool_info
 
-from fewatoms import _threads
-from fewatoms._threads import blocks, parallel_map
+from fewatoms._runtime import threads as _threads
+from fewatoms._runtime.threads import blocks, parallel_map
 
 PATIENCE = 60  # seconds, only so that a deadlock fails and does not hang
 

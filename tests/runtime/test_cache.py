@@ -5,7 +5,7 @@ from multiprocessing import get_context
 
 import pytest
 
-from fewatoms._cache import Cache
+from fewatoms._runtime.cache import Cache
 
 CACHE = Cache("test", max_bytes=1000, n_folders=1)
 

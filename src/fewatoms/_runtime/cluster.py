@@ -20,7 +20,7 @@ def spread(
     if scheduler is None:
         return (work(shared, job) for job in jobs)
     try:
-        from fewatoms._dask import on_workers
+        from fewatoms._runtime.dask import on_workers
     except ImportError as error:
         raise InputError(
             "--scheduler needs Dask: run 'pip install dask[distributed]', which is fewatoms's "

@@ -74,7 +74,7 @@ def test_a_file_that_only_the_workers_lack_stops_the_run(cluster, make_folder):
 
 
 def test_no_scheduler_is_a_message(make_folder, monkeypatch):
-    monkeypatch.setattr("fewatoms._dask._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("fewatoms._runtime.dask._CONNECT_SECONDS", 0.2)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unheard.getsockname()[1]}"
