@@ -26,6 +26,10 @@ class UnreadableSamples(InputError):
         heading = f"Cannot read {len(failures)} of the inputs. Mend or remove:"
         super().__init__("\n".join([heading, *self.lines]))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The constructor takes a function, so the copy is made without calling it.
+        return InputError.__new__, (type(self), *self.args), self.__dict__
+
 
 def require_all(samples: Samples, failures: Failures) -> None:
     def name_of(index: int) -> object:

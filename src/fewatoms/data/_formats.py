@@ -10,6 +10,7 @@ import numpy as np
 from fewatoms._arrays import Array, Floats
 from fewatoms._runtime.memory import require_memory
 from fewatoms.data._batch import Failures, Samples, read_each
+from fewatoms.data._channels import ChannelsOption, parse_choice
 from fewatoms.data._decode import decoded, read_shape
 from fewatoms.data._intensity import Intensity, black_and_white, find_intensity, luminance, on_white
 from fewatoms.data._resize import reduced, resized
@@ -67,6 +68,8 @@ class ImageFormat:
     width: int
     channels: int
     intensity: Intensity | None
+    # The text of a ``Choice``. None reads images as format 1 did.
+    choice: str | None = None
 
     takes_images = True
 
@@ -94,7 +97,11 @@ class ImageFormat:
         return bool(is_strip or self.channels == 3)
 
     def thumbnail(self, sample: Any) -> Array:
-        return PhotoFormat(SIDE, False, self.intensity).thumbnail(sample)
+        return self.as_photos(SIDE).thumbnail(sample)
+
+    def as_photos(self, min_side: int) -> "PhotoFormat":
+        """The same channels and range, in colour and in each image's own proportions."""
+        return PhotoFormat(min_side, False, self.intensity, self.choice)
 
     def _conform(self, sample: Any) -> Array:
         min_side = max(_MIN_DRAFT_SIDE, 2 * self.height, 2 * self.width)
@@ -112,8 +119,16 @@ class PhotoFormat:
     min_side: int  # a photo is reduced by a whole factor, to no less than this
     grey: bool
     intensity: Intensity | None
+    choice: str | None = None  # as in ``ImageFormat``
 
     takes_images = True
+
+    @classmethod
+    def fit(
+        cls, samples: Samples, min_side: int, grey: bool, channels: ChannelsOption = None
+    ) -> "PhotoFormat":
+        """The format for these training images. ``channels`` is the user's option."""
+        return cls(min_side, grey, find_intensity(samples), parse_choice(channels).text)
 
     def __post_init__(self) -> None:
         if self.min_side < 1:
@@ -127,7 +142,11 @@ class PhotoFormat:
 
     def thumbnail(self, sample: Any) -> Array:
         """A small 8-bit RGB picture of a sample, in colour if it has any."""
-        return as_picture(replace(self, min_side=SIDE, grey=False).read(sample))
+        return as_picture(self.as_photos(SIDE).read(sample))
+
+    def as_photos(self, min_side: int) -> "PhotoFormat":
+        """The same channels and range, in colour and at another size."""
+        return replace(self, min_side=min_side, grey=False)
 
     def read(self, sample: Any) -> Floats:
         """(height, width, 3) float32, with 0 for black and 1 for white."""
@@ -186,6 +205,7 @@ def load_training_images(
     *,
     colour: bool = True,
     progress: bool | None = False,
+    channels: ChannelsOption = None,
 ) -> tuple[ImageFormat, Floats, Failures]:
     """Choose the format from the training images, and load them in it.
 
@@ -193,7 +213,8 @@ def load_training_images(
     images' median proportions. With None, small images keep their size and photos are reduced.
     """
     height, width = _working_size(typical_shape(samples), size)
-    image_format = ImageFormat(height, width, 3 if colour else 1, find_intensity(samples))
+    choice = parse_choice(channels).text
+    image_format = ImageFormat(height, width, 3 if colour else 1, find_intensity(samples), choice)
     images, failures = image_format.load(samples, progress)
     if len(images) > 1 and not failures and (images == images[0]).all():
         raise InputError(
