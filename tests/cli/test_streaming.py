@@ -13,7 +13,6 @@ from fewatoms.model._pipeline import Pipeline
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(Pipeline, "chunk_size", 5)
-    monkeypatch.setattr("fewatoms.data._folders._NAMES_AT_ONCE", 4)
 
 
 @pytest.fixture

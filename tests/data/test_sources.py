@@ -71,10 +71,10 @@ def test_npz_with_split_groups_and_labels_of_any_type(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"x": np.zeros((2, 4, 4))}, "needs 'images' or 'features', but holds x"),
+        ({"n": np.zeros(4)}, "no array of images or features, only: 'n'"),
         ({"images": np.zeros((2, 4, 4))}, "has no labels"),
         ({"images": np.zeros((2, 4, 4)), "labels": [1, 2, 3]}, "2 samples, but the labels"),
-        ({"images": np.zeros((2, 4, 4)), "labels": np.eye(2)}, "2 samples, but the labels"),
+        ({"images": np.zeros((2, 4, 4)), "labels": np.ones((2, 2))}, "2 samples, but the labels"),
         ({"images": np.zeros((2, 4, 4)), "labels": [1, np.nan]}, "no value .* sample 1"),
         ({"images": np.zeros((2, 3, 8, 8)), "labels": [1, 2]}, "channels last"),
         ({"images": np.zeros((2, 16)), "labels": [1, 2]}, "--image-shape"),
@@ -148,7 +148,7 @@ def test_other_ways_to_lay_out_a_split(tmp_path, layout):
 def test_a_folder_that_could_be_a_class_or_a_part_is_refused(make_folder, tmp_path):
     for name in ("bus", "train"):
         make_folder(f"data/{name}", classes=("batch0", "batch1"))
-    with pytest.raises(InputError, match="'train' could be a class or part of a split"):
+    with pytest.raises(InputError, match="could be a class or part of a split"):
         read(tmp_path / "data")
 
 
@@ -156,9 +156,9 @@ def test_what_is_left_out_is_named(make_folder, tmp_path):
     for name in ("train", "train2", "test"):
         make_folder(f"data/{name}")
     (tmp_path / "data/train/scans").mkdir()
-    (tmp_path / "data/train/scans/a.jp2").touch()
+    (tmp_path / "data/train/scans/a.pdf").touch()
     described = read(tmp_path / "data").describe()
-    assert described.endswith("leaving out: train/scans (no images), test, train2")
+    assert described.endswith("leaving out: 1 .pdf file, train/scans (no images), test, train2")
 
 
 def test_matlab_pads_text_labels(tmp_path):
@@ -176,7 +176,7 @@ def test_images_are_found_by_content_and_strays_are_not(make_folder):
     dataset = read_path(folder)
     assert len(dataset) == 12
     assert set(renamed) < set(dataset.samples)
-    assert "1 raw camera files" in dataset.describe()
+    assert "1 raw camera file," in dataset.describe()
 
 
 def test_a_link_to_above_the_data_is_not_followed(make_folder, tmp_path):
@@ -218,6 +218,6 @@ def test_a_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch, name):
     np.savez_compressed(tmp_path / "a.npz", **values)
     savemat(tmp_path / "a.mat", values, do_compression=True)
     save_as_v7_3(tmp_path / "b.mat", values)
-    monkeypatch.setattr("fewatoms.data._array_files.MAX_UNPACKED_BYTES", 100_000)
+    monkeypatch.setattr("fewatoms.data._array_formats.MAX_UNPACKED_BYTES", 100_000)
     with pytest.raises(InputError, match="unpacked; the limit"):
         read_path(tmp_path / name)

@@ -1,90 +1,189 @@
-"""NumPy and MATLAB files."""
+"""Data sets from arrays: in memory, or in a NumPy or MATLAB file."""
 
 import math
-import warnings
-from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, cast
-from zipfile import ZipFile
+from typing import Any, Literal
 
 import numpy as np
 
 from fewatoms._arrays import Array
-from fewatoms._runtime.memory import require_memory
-from fewatoms.data._dataset import Dataset, as_text, part_name
+from fewatoms.data._array_formats import (
+    LOGICAL,
+    NUMBERS,
+    TEXT,
+    Variable,
+    is_mat,
+    list_variables,
+    load_variables,
+)
+from fewatoms.data._array_keys import Keys, choose_keys
+from fewatoms.data._columns import Column, ColumnChooser, parts_in, taken_note
+from fewatoms.data._dataset import Dataset, as_text, joined, text_of
+from fewatoms.data._options import DataOptions
+from fewatoms.data._parts import with_usual_names
+from fewatoms.data._phrases import column_option, listed
 from fewatoms.errors import InputError
 
 Shape = tuple[int, ...]
 ARRAY_SUFFIXES = (".npz", ".mat")
-MAX_UNPACKED_BYTES = 2**34
-_NPZ_KEYS = ("images", "features", "labels", "split", "groups")
-_MAT_KEYS = ("features", "fea", "Label", "gnd", "X", "y")
+_READABLE = (NUMBERS, LOGICAL, TEXT)
 
 
-def read_npz(path: Path, image_shape: Shape | None) -> Dataset:
-    """``images`` or ``features``, and optionally ``labels``, ``split`` and ``groups``."""
+def read_array_file(path: Path, needs_labels: bool, options: DataOptions) -> Dataset:
+    """An ``.npz`` or a ``.mat``. If it has an array for each part, they follow one another."""
+    variables = list_variables(path)
+    each, taken = [], dict[str, list[str]]()
+    for keys in choose_keys(path, variables, options):
+        dataset, used = _read_part(path, variables, keys, needs_labels, options)
+        each.append(dataset)
+        for role, names in used.items():
+            taken.setdefault("samples" if role == "path" else role, []).extend(names)
+    dataset = each[0]
+    if len(each) > 1:
+        if len({(one.samples.shape[1:], one.samples.dtype.kind) for one in each}) > 1:
+            raise InputError(
+                f"{path}: {listed(taken['samples'])} differ in shape or type. Read one alone, as "
+                f"in {column_option('path', taken['samples'][0])}."
+            )
+        dataset = joined(each)
+        doubt = dataset.label_doubt if dataset.labels is None else None
+        dataset = replace(dataset, names=_numbered(str(path), len(dataset)), label_doubt=doubt)
+    if is_mat(path) and dataset.holds_vectors:
+        dataset = replace(dataset, samples=_matlab_images(path, dataset.samples, options))
+    left = [key for key in variables if not any(key in names for names in taken.values())]
+    return replace(dataset, notes=(taken_note(text_of(path), taken, left),))
 
-    def parse() -> dict[str, Any]:
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
-            sizes = {
-                each.filename.removesuffix(".npy"): each.file_size
-                for each in cast(ZipFile, file.zip).filelist
-            }
-            _check_size(path, sum(sizes.get(key, 0) for key in _NPZ_KEYS))
-            return {key: file[key] if key in _NPZ_KEYS else None for key in file}
 
-    arrays = _parsed(path, parse, "Save it with numpy.savez, and text as str, not as objects.")
-    key = _first_key(path, arrays, ("images", "features"))
-    samples = _numeric(path, key, arrays[key])
-    if key == "features" and samples.ndim != 2:
-        raise InputError(f"{path}: 'features' is {samples.shape}, but must be (samples, length).")
-    samples = as_images(path, samples, image_shape)
+def _read_part(
+    path: Path, variables: dict[str, Variable], keys: Keys, needs_labels: bool, options: DataOptions
+) -> tuple[Dataset, dict[str, list[str]]]:
+    """Also the keys that were taken for each role."""
+    roles = {
+        role: key
+        for role, key in keys.roles.items()
+        if variables[key].kind in _READABLE or needs_labels or role == "path"
+    }
+    for key in roles.values():
+        if variables[key].kind not in _READABLE:
+            raise InputError(_how_to_save(path, key, variables[key].kind))
+    key = roles["path"]
+    lengths = set(variables[key].shape if is_mat(path) else variables[key].shape[:1]) - {1}
+    lists = [other for other in keys.others if _is_list(variables[other], lengths)]
+    loaded = load_variables(path, {name: variables[name] for name in [*roles.values(), *lists]})
+    samples = _numeric(path, key, loaded.pop(key), variables[key])
+    entries = {name: _entries(value, lengths) for name, value in loaded.items()}
+    if is_mat(path):
+        counts = [len(entries[roles["label"]])] if "label" in roles else map(len, entries.values())
+        samples = _samples_first(key, samples, set(counts))
+    else:
+        samples = _npz_samples(path, key, samples, options.image_shape)
+
+    # Arrays with an entry for each sample are a table's columns, and are chosen as those are.
+    values = {role: entries[name] for role, name in roles.items() if role != "path"}
+    taken = {role: [name] for role, name in roles.items()}
+    others = [Column(name, as_text(entries[name]).tolist()) for name in lists]
+    settled = dict.fromkeys({*values, *options.columns} - {"path"}, "")
+    columns = [column for column in others if len(column.cells) == len(samples)]
+    chooser = ColumnChooser(path, columns, replace(options, columns=settled))
+    for role, choose in (("label", chooser.labels), ("split", chooser.parts)):
+        with suppress(*(() if needs_labels else (InputError,))):
+            if (role == "label" or not keys.part) and (cells := choose()):
+                values[role], taken[role] = np.array(cells), chooser.taken[role]
+    if "split" in roles:
+        values["split"] = np.array(
+            parts_in(Column(roles["split"], as_text(values["split"]).tolist()))
+        )
+    parts = values.get("split", keys.part and [keys.part] * len(samples))
+    dataset = from_arrays(str(path), samples, values.get("label"), values.get("group"), parts)
+    if dataset.labels is None:
+        dataset = replace(dataset, label_doubt=_no_labels(path, variables, keys))
+    return dataset, taken
+
+
+def _is_list(variable: Variable, lengths: set[int]) -> bool:
+    """Whether it could have one entry for each sample."""
+    size = math.prod(variable.shape)
+    return variable.kind in _READABLE and size in lengths and size in variable.shape
+
+
+def _entries(value: Any, lengths: set[int]) -> Array:
+    """One for each sample. A one-hot matrix gives the place of each 1."""
+    array = np.asarray(value, dtype=object if isinstance(value, list) else None).squeeze()
+    if array.ndim == 2 and array.dtype.kind in "biuf" and np.isin(array, (0, 1)).all():
+        for rows in (array, array.T):
+            if len(rows) in lengths and (rows.sum(axis=1) == 1).all():
+                return np.asarray(rows.argmax(axis=1))
+    if array.dtype.kind == "O" and all(isinstance(each, str) for each in array.flat):
+        array = array.astype(str)
+    if array.dtype.kind == "U":
+        array = np.strings.rstrip(array)  # MATLAB pads the rows of a character matrix.
+    return np.atleast_1d(array)
+
+
+def _no_labels(path: Path, variables: dict[str, Variable], keys: Keys) -> str:
+    for key in keys.others:
+        if variables[key].kind not in (*_READABLE, "struct", "sparse"):
+            return f"No labels can be read. {_how_to_save(path, key, variables[key].kind)}"
+    if not keys.others:
+        return f"{path} has no labels. Save one for each sample in it, under the name 'labels'."
+    return (
+        f"{path} has no labels by a usual name. If they are in one of {listed(keys.others)}, name "
+        f"it, as in {column_option('label', keys.others[0])}."
+    )
+
+
+def _how_to_save(path: Path, key: str, kind: str) -> str:
+    if not is_mat(path):
+        return f"In {path}, '{key}' is of type {kind}. Save numbers or str, not as objects."
+    remedies = {
+        "sparse": f"{key} = full({key})",
+        "table": f"labels = cellstr({key}.COLUMN) for text, or table2array({key}) for numbers",
+        "string": f"{key} = cellstr({key})",
+        "categorical": f"{key} = cellstr({key})",
+    }
+    remedy = remedies.get(kind, "make an array of numbers or a cell array of text from it")
+    return f"In {path}, '{key}' is a MATLAB {kind}. In MATLAB, {remedy}, and save the file again."
+
+
+def _numeric(path: Path, key: str, value: Any, variable: Variable) -> Array:
+    array = np.asarray(value if variable.kind != TEXT else "")
+    if array.dtype.kind not in "biuf" or not array.size or not array.ndim:
+        raise InputError(f"{path}: '{key}' must be a dense array of real numbers, and not empty.")
+    return array.astype(bool) if variable.kind == LOGICAL else array
+
+
+def _npz_samples(path: Path, key: str, array: Array, image_shape: Shape | None) -> Array:
+    if array.ndim == 1:
+        raise InputError(f"{path}: '{key}' is {array.shape}, but needs one row for each sample.")
+    if key == "features" and array.ndim != 2:
+        raise InputError(f"{path}: 'features' is {array.shape}, but must be (samples, length).")
+    samples = as_images(path, array, image_shape)
     if samples.ndim == 2 and key == "images":
         raise InputError(
             f"{path}: 'images' is {samples.shape}. Save it as (samples, height, width), give "
             "--image-shape HEIGHTxWIDTH, or call it 'features'."
         )
-    return from_arrays(
-        str(path), samples, arrays.get("labels"), arrays.get("groups"), arrays.get("split")
-    )
+    return samples
 
 
-def read_mat(path: Path, image_shape: Shape | None, guess_images: bool) -> Dataset:
-    """``features`` and ``Label`` (samples as columns), or ``fea`` and ``gnd`` (as rows).
+def _samples_first(key: str, array: Array, counts: set[int]) -> Array:
+    """MATLAB counts images last, and vectors by rows, unless only the other way fits ``counts``."""
+    if array.ndim == 1 or counts == {1}:  # A single sample comes without the samples' axis.
+        return array[None]
+    last_first = np.moveaxis(array, -1, 0)
+    is_last = array.ndim > 2 or key == "features"
+    usual, other = (last_first, array) if is_last else (array, last_first)
+    return other if len(other) in counts and len(usual) not in counts else usual
 
-    Or SVHN's ``X``, (height, width, channels, samples), and ``y``.
-    """
 
-    def parse() -> dict[str, Any]:
-        import pymatreader  # Slow to import.
-
-        with warnings.catch_warnings(action="ignore"):  # About MATLAB objects that we never use.
-            sizes = _mat_sizes(path)
-            _check_size(path, sum(sizes.get(key, 0) for key in _MAT_KEYS))
-            wanted = [key for key in _MAT_KEYS if key in sizes]
-            return dict.fromkeys(sizes) | (pymatreader.read_mat(path, wanted) if wanted else {})
-
-    variables = _parsed(path, parse, "Save it again from MATLAB.")
-    key = _first_key(path, variables, ("features", "fea", "X")[: 2 + ("y" in variables)])
-    matrix = _numeric(path, key, variables[key])
-    labels = next((np.ravel(variables[n]) for n in ("Label", "gnd", "y") if n in variables), None)
-    if labels is not None and labels.dtype.kind == "U":
-        labels = np.strings.rstrip(labels)  # MATLAB pads the rows of a character matrix.
-    # pymatreader drops axes of length one, so a single sample comes without the samples' axis.
-    is_one = labels is not None and len(labels) == 1
-    if key == "X" and matrix.ndim + is_one > 2:
-        return from_arrays(
-            str(path), matrix[None] if is_one else np.moveaxis(matrix, -1, 0), labels
-        )
-    if matrix.ndim not in (1, 2):
-        raise InputError(f"{path}: '{key}' is {matrix.shape}, but must be a matrix.")
-    rows = matrix[None] if matrix.ndim == 1 else matrix.T if key == "features" else matrix
-    if labels is not None and len(labels) != len(rows) and len(labels) == rows.shape[1]:
-        rows = rows.T
-    side = math.isqrt(rows.shape[1])
-    if not image_shape and guess_images and side >= 8 and side * side == rows.shape[1]:
-        image_shape = (side, side) if _look_like_images(rows, side) else None
-    return from_arrays(str(path), as_images(path, rows, image_shape, "F"), labels)
+def _matlab_images(path: Path, rows: Array, options: DataOptions) -> Array:
+    """Rows as column-major images, if the user gives their shape or they look like squares."""
+    shape, side = options.image_shape, math.isqrt(rows.shape[1])
+    if not shape and not options.vectors and side >= 8 and side * side == rows.shape[1]:
+        shape = (side, side) if _look_like_images(rows, side) else None
+    return as_images(path, rows, shape, "F")
 
 
 def from_arrays(
@@ -108,7 +207,7 @@ def from_arrays(
                 f"{source}: there are {len(samples)} samples, but the {name} are {array.shape}. "
                 "Give one for each sample."
             )
-        if missing := [i for i, x in enumerate(array.ravel().tolist()) if x is None or x != x]:
+        if missing := [i for i, x in enumerate(array.ravel().tolist()) if _is_missing(x)]:
             raise InputError(f"{source}: the {name} have no value (NaN) for sample {missing[0]}.")
         return as_text(array.ravel())
 
@@ -116,59 +215,22 @@ def from_arrays(
     return Dataset(
         source=source,
         samples=samples,
-        names=np.array([f"{source}[{index}]" for index in range(len(samples))]),
+        names=_numbered(source, len(samples)),
         labels=column("labels", labels),
         groups=column("groups", groups),
-        parts=None if split is None else np.array([part_name(name) or name for name in split]),
+        parts=None if split is None else np.array(with_usual_names(split.tolist())),
     )
 
 
-def _mat_sizes(path: Path) -> dict[str, int]:
-    """Each variable's bytes once unpacked, from the headers alone."""
-    import h5py
-    from scipy.io import whosmat
-
-    if not h5py.is_hdf5(path):
-        widths = {"uint8": 1, "int8": 1, "logical": 1, "uint16": 2, "int16": 2, "single": 4}
-        return {name: math.prod(shape) * widths.get(kind, 8) for name, shape, kind in whosmat(path)}
-    with h5py.File(path) as file:
-        return {name: getattr(file[name], "nbytes", 0) for name in file if name != "#refs#"}
+def _numbered(source: str, count: int) -> Array:
+    return np.array([f"{source}[{index}]" for index in range(count)])
 
 
-def _check_size(path: Path, n_bytes: int) -> None:
-    remedy = "Split it, or save its images as files in folders."
-    if n_bytes > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{path} is {n_bytes / 2**30:.1f} GiB unpacked; the limit is "
-            f"{MAX_UNPACKED_BYTES >> 30}. {remedy}"
-        )
-    require_memory(2 * n_bytes, f"Reading {path}", remedy)
-
-
-def _parsed(path: Path, parse: Callable[[], dict[str, Any]], remedy: str) -> dict[str, Any]:
-    try:
-        return parse()
-    except InputError:
-        raise
-    except Exception as error:  # The parsers raise a dozen types on a damaged file.
-        raise InputError(f"Cannot read {path} ({error}). {remedy}") from error
-
-
-def _first_key(path: Path, found: Mapping[str, Any], wanted: tuple[str, ...]) -> str:
-    for key in wanted:
-        if key in found:
-            return key
-    present = ", ".join(key for key in found if not key.startswith("__")) or "nothing"
-    raise InputError(f"{path} needs '{wanted[0]}' or '{wanted[1]}', but holds {present}.")
-
-
-def _numeric(path: Path, key: str, value: Any) -> Array:
-    array = np.asarray(value)
-    if array.dtype.kind not in "biuf" or not array.size or not array.ndim:
-        raise InputError(f"{path}: '{key}' must be a dense array of real numbers, and not empty.")
-    if array.ndim == 1 and path.suffix.lower() == ".npz":
-        raise InputError(f"{path}: '{key}' is {array.shape}, but needs one row for each sample.")
-    return array
+def _is_missing(value: Any) -> bool:
+    """None, NaN, or pandas's NA, which is neither equal nor unequal to itself."""
+    return (
+        value is None or not isinstance(is_same := value == value, bool | np.bool_) or not is_same
+    )
 
 
 def as_images(

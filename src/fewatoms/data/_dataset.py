@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,20 @@ from typing import Any
 import numpy as np
 
 from fewatoms._arrays import Array, Bools
+from fewatoms.data._parts import part_mentioned
 from fewatoms.errors import InputError
 
-_PART_NAME = re.compile(
-    r"(?:seg_)?(?:(?P<train>train(?:ing)?)|(?P<val>val(?:id|idation)?)|(?P<test>test(?:ing)?))"
-    r"(?:[ _-]?(?:set|data|images))?"
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
+_SPELLED_NUMBER = re.compile(r"-?(0\d+(\.\d+)?|\d+\.\d*[1-9]0+)")  # 007 or 1.10
+_COLUMNS = (
+    "samples",
+    "names",
+    "labels",
+    "groups",
+    "subfolders",
+    "parts",
+    "is_picked",
+    "is_guess",
 )
 
 
@@ -31,7 +40,7 @@ class Dataset:
     subfolders: Array | None = None  # the folder just below a file's class, or ""
     parts: Array | None = None  # "train", "val" or "test"
     part: str | None = None  # the one that was selected
-    left_out: tuple[str, ...] = ()  # other parts, and folders with no images
+    left_out: tuple[str, ...] = ()  # other parts, other kinds of file, and folders with no images
     notes: tuple[str, ...] = ()  # sentences on how it was read, which every command shows
     label_doubt: str | None = None  # why the labels cannot be relied on
     root: Path | None = None  # the folder that its files are named from
@@ -53,18 +62,21 @@ class Dataset:
             return self
         if self.parts is None:
             raise InputError(f"{self.source} has no split, so it has no '{part}' part.")
-        part = part_name(part) or part
+        if part not in self.parts:
+            part = part_mentioned(part) or part
         if not (chosen := self.parts == part).any():
             raise InputError(
                 f"{self.source} has no '{part}' part, only: {', '.join(np.unique(self.parts))}. "
                 "Name one of those, or 'all', with --split."
             )
         others = np.unique(self.parts[~chosen]).tolist()
-        return replace(self.take(chosen), part=part, left_out=(*self.left_out, *others))
+        return replace(self.take(chosen), part=part).leaving_out(*others)
+
+    def leaving_out(self, *things: str) -> "Dataset":
+        return replace(self, left_out=(*self.left_out, *things))
 
     def take(self, chosen: Bools | slice) -> "Dataset":
-        columns = ("samples", "names", "labels", "groups", "subfolders", "parts")
-        present = {name: getattr(self, name) for name in (*columns, "is_picked", "is_guess")}
+        present = {name: getattr(self, name) for name in _COLUMNS}
         return replace(self, **{n: v[chosen] for n, v in present.items() if v is not None})
 
     def without(self, rows: Iterable[int]) -> "Dataset":
@@ -93,9 +105,8 @@ class Dataset:
             raise InputError(self.label_doubt)
         if self.labels is None:
             raise InputError(
-                f"{self.source} has no labels. A folder needs one subfolder for each class, with "
-                "every image inside one; a table needs a column called label; an .npz needs "
-                "'labels'; a .mat needs 'Label' or 'gnd'."
+                f"{self.source} has no labels. A folder needs one subfolder for each class, and "
+                "a table a column called label. Name another with --column label=NAME."
             )
         return self.labels
 
@@ -114,10 +125,18 @@ class Dataset:
         return f"{len(self)} {what}{classes} from {self.source}{part}{left_out}"
 
 
-def part_name(text: str) -> str | None:
-    """The split part that a folder name or a cell stands for, if any."""
-    match = _PART_NAME.fullmatch(text.strip().lower())
-    return match.lastgroup if match else None
+def joined(datasets: Sequence[Dataset]) -> Dataset:
+    """One after another, with the first's source. What one does not say of its samples is ""."""
+
+    def column(name: str) -> Array | None:
+        sides = [(getattr(each, name), len(each)) for each in datasets]
+        if all(own is None for own, _ in sides):
+            return None
+        return np.concatenate([np.full(n, "") if own is None else own for own, n in sides])
+
+    columns: dict[str, Any] = {name: column(name) for name in _COLUMNS}
+    notes = tuple(note for each in datasets for note in each.notes)
+    return replace(datasets[0], notes=notes, **columns)
 
 
 def text_of(path: str | os.PathLike[str]) -> str:
@@ -140,3 +159,23 @@ def as_text(values: Any) -> Array:
         return unicodedata.normalize("NFC", str(value))
 
     return np.array([one(value) for value in np.asarray(values).tolist()], dtype=str)
+
+
+def without_decimal_zeros(cells: Sequence[str]) -> list[str]:
+    """A table's cells with 3 for 3.0, unless one such as 007 or 1.10 shows that they are codes."""
+    if any(map(_SPELLED_NUMBER.fullmatch, set(cells))):
+        return list(cells)
+    return list(map(_whole_number, cells))
+
+
+def spelled_as(labels: Array, classes: Sequence[str]) -> Array:
+    """The labels, with 3 as 3.0 or the reverse where that is how ``classes`` has it."""
+    present = set(labels.tolist())
+    absent = {_whole_number(name): name for name in classes if name not in present}
+    respelled = {name: absent.get(_whole_number(name), name) for name in present - set(classes)}
+    return np.array([respelled.get(name, name) for name in labels.tolist()], dtype=str)
+
+
+def _whole_number(text: str) -> str:
+    match = _WHOLE_NUMBER.fullmatch(text)
+    return match[1] if match else text

@@ -8,15 +8,27 @@ from collections.abc import Collection, Iterable
 # Where ``predict --sort-into`` parks the photos that it gives no class.
 UNSURE_FOLDER, UNFAMILIAR_FOLDER = "_unsure", "_unfamiliar"
 PARKING_FOLDERS = (UNSURE_FOLDER, UNFAMILIAR_FOLDER)
-SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+# Recycle bins, snapshots and indexes. Most of Linux's and macOS's are hidden by a dot instead.
+_SYSTEM_FOLDERS = (
+    r"\$recycle\.bin|(?-i:RECYCLER)|system volume information|found\.\d{3}|config\.msi"  # Windows
+    r"|\$(windows\.~\w+|winreagent|sysreset)"
+    r"|__macosx|network trash folder|temporary items|thevolumesettingsfolder|backups\.backupdb"
+    r"|[#@~](recycle|snapshots?)|@(eadir|recently-snapshot|sharesnap|__thumb|transcode|tmp)"  # NAS
+    r"|@gmt-[\d.-]+|~snapsht|lost\+found|__pycache__"
+)
+_SYSTEM_FOLDER = re.compile(_SYSTEM_FOLDERS, re.IGNORECASE)
 
 _MAX_BYTES = 100  # Windows allows a whole path 260 characters.
 _REFUSED = re.compile(r'^[. ]|[. ]\Z|[\x00-\x1f\x7f/\\:*?"<>|\ud800-\udfff]')
 _RESERVED = re.compile(
     r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?|"
-    + "|".join(PARKING_FOLDERS + SYSTEM_FOLDERS),
+    + "|".join([*PARKING_FOLDERS, _SYSTEM_FOLDERS]),
     re.IGNORECASE,
 )
+
+
+def is_system_folder(name: str) -> bool:
+    return _SYSTEM_FOLDER.fullmatch(name) is not None
 
 
 def folder_names(labels: Iterable[str], existing: dict[str, str]) -> dict[str, str]:

@@ -14,13 +14,16 @@ from fewatoms.data._array_files import (
     Shape,
     as_images,
     from_arrays,
-    read_mat,
-    read_npz,
+    read_array_file,
 )
-from fewatoms.data._dataset import Dataset
-from fewatoms.data._folders import Expected, read_folder, unreadable_path
+from fewatoms.data._dataset import Dataset, spelled_as
+from fewatoms.data._folders import read_folder, unreadable_path
+from fewatoms.data._image_files import IMAGE_SUFFIXES
+from fewatoms.data._layout import Expected
 from fewatoms.data._options import DataOptions
-from fewatoms.data._table import TABLE_SUFFIXES, read_table
+from fewatoms.data._table import read_table
+from fewatoms.data._table_files import TABLE_SUFFIXES
+from fewatoms.data._zips import named_by_zips, unpacked, with_zip_names, zip_on
 from fewatoms.errors import InputError
 
 IN_MEMORY = "input"
@@ -40,7 +43,7 @@ def read_labelled(
     group_by: str = "auto",
     options: DataOptions | None = None,
 ) -> Dataset:
-    """A folder, table, ``.npz`` or ``.mat``, or samples in memory with their labels.
+    """A folder, zip, table, ``.npz`` or ``.mat``, or samples in memory with their labels.
 
     Of data that carries a split, this is the part named by ``split``, or else ``usual_part``.
     ``classes`` are those that a model already knows.
@@ -53,11 +56,10 @@ def read_labelled(
         dataset = from_arrays(IN_MEMORY, samples, labels, groups)
     elif labels is not None or groups is not None:
         raise InputError(f"{data} carries its own labels and groups: pass neither.")
-    elif Path(data).exists() and not holds_many(Path(data)):
-        raise InputError(f"{data} is not a folder of classes, or a .csv, .tsv, .npz or .mat file.")
     else:
         expected = Expected(classes, specimen_folders=group_by == "subfolder")
         dataset = read_path(Path(data), expected=expected, options=options)
+    dataset.require_labels()  # Doubt about the labels explains more than a missing part does.
     if options.split or dataset.parts is not None:
         dataset = dataset.select(options.split or usual_part)
     if (unlabelled := dataset.require_labels() == "").any():
@@ -68,7 +70,7 @@ def read_labelled(
         )
     if options.vectors and dataset.samples.ndim == 1:
         raise InputError(f"{dataset.source} holds image files, but vectors are needed.")
-    return dataset
+    return replace(dataset, labels=spelled_as(dataset.require_labels(), classes))
 
 
 def read_path(
@@ -79,21 +81,35 @@ def read_path(
     expected: Expected | None = None,
     options: DataOptions | None = None,
 ) -> Dataset:
-    """A folder, table, ``.npz`` or ``.mat``. Labels are not needed, and no part is chosen."""
+    """A folder, zip, table, ``.npz`` or ``.mat``. Labels are not needed, and no part is chosen."""
     options = _combined(options, None, vectors, image_shape)
     if options.vectors and options.image_shape:
         raise InputError("Give --vectors or --image-shape, not both.")
     try:
-        if path.is_dir():
-            return read_folder(path, expected)
-        if path.suffix.lower() in TABLE_SUFFIXES:
-            return read_table(path, needs_labels=expected is not None)
-        path.stat()
+        return named_by_zips(_read(unpacked(path), expected, options))
     except OSError as error:
-        raise unreadable_path(path, error) from error
-    if path.suffix.lower() == ".npz":
-        return read_npz(path, options.image_shape)
-    return read_mat(path, options.image_shape, guess_images=not options.vectors)
+        raise InputError(with_zip_names(str(unreadable_path(path, error)))) from error
+    except InputError as error:
+        error.args = (with_zip_names(str(error)),)
+        raise
+
+
+def _read(path: Path, expected: Expected | None, options: DataOptions) -> Dataset:
+    if path.is_dir():
+        return read_folder(path, expected, options)
+    if path.suffix.lower() in TABLE_SUFFIXES:
+        return read_table(path, expected is not None, options)
+    path.stat()
+    if path.suffix.lower() not in ARRAY_SUFFIXES:
+        raise _not_a_data_set(path)
+    return read_array_file(path, expected is not None, options)
+
+
+def _not_a_data_set(path: Path) -> InputError:
+    return InputError(
+        f"{path} is not a folder of classes, or a .csv, .tsv, .jsonl, .npz, .mat or .zip file. "
+        "Save a spreadsheet as 'CSV UTF-8', and unpack any other archive."
+    )
 
 
 def _combined(
@@ -110,6 +126,8 @@ def _combined(
 
 def holds_many(path: Path) -> bool:
     """Whether ``read_path`` is the way to read this, as opposed to decoding it as one image."""
+    if zip_on(path) and path.suffix.lower() not in IMAGE_SUFFIXES:
+        return True
     return path.suffix.lower() in (*ARRAY_SUFFIXES, *TABLE_SUFFIXES) or os.path.isdir(path)  # noqa: PTH112 - never raises
 
 
@@ -119,6 +137,8 @@ def sample_array(samples: Any) -> Array:
         if array.ndim < 2:
             raise InputError(f"An array of shape {array.shape} has no row for each sample.")
         return array
+    if hasattr(samples, "__array__") and array.shape[1:] == (1,):  # a data frame's one column
+        samples = array[:, 0]
     items = [item if isinstance(item, ONE_IMAGE) else np.asarray(item) for item in samples]
     arrays = [item for item in items if isinstance(item, np.ndarray) and item.dtype.kind in "biuf"]
     # An image's type says what its values mean, so images of two types are not stacked.
