@@ -173,6 +173,10 @@ def test_a_convolutional_network_is_converted(tmp_path):
 def test_the_vectors_are_those_of_format_1(tiny_network):
     saved = fewatoms.load(Path(__file__).parents[1] / "model/saved/1/photos.fewatoms")
     old = saved.reader.pretrained
+    weights = {each.raw_data for each in onnx.load_from_string(old.graph).graph.initializer}
+    drawn = Backbone(EncoderSpec(str(tiny_network))).network.pos_embed
+    if drawn.numpy().tobytes() not in weights:
+        pytest.skip("this version of timm draws other random weights than the saved model has")
     new = open_pretrained(replace(old.spec, name=str(tiny_network)), print)
     assert_allclose(probe_vectors(new.run), probe_vectors(old.run), atol=5e-3)
 
