@@ -132,6 +132,7 @@ def test_one_message_when_every_file_is_missing(row, file, cause):
     ("heading", "cell", "held_out"),
     [
         ("data set", "{p}", "test"),
+        ("set", "{p}.", "test"),
         ("Usage", "{p}ing", "test"),
         ("is_valid", "{t}", "val"),
         ("isTest", "{t:d}", "test"),
@@ -188,6 +189,10 @@ def test_one_hot_rows_have_one_class():
     assert set(read(table("file,train,target", "{i}.jpg,{m},{n}")).labels) == {"train", "target"}
     with pytest.raises(InputError, match=r"one-hot.* row 3 .*'ant', 'big'"):
         read(table("file,ant,bee,big", "{i}.jpg,{m},{n},{t:d}"))
+    path = Path(table("file,ant,bee", "{i}.jpg,{m},{n}"))
+    path.write_text(path.read_text().replace("0,1", "0,#N/A", 1))
+    with pytest.raises(InputError, match=r"one-hot.*'bee' holds '#N/A'"):
+        read(path)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ HEADINGS = {
 }
 ID_HEADING = re.compile("(image|img|photo|picture|file)?id(code)?|name")
 _LABEL_WORDS = {"label", "labels", "class"}
-_YES, _NO = {"1", "1.0", "true", "yes", "y", "t"}, {"0", "0.0", "false", "no", "n", "f", ""}
+_YES = {"1", "1.0", "true", "yes", "y", "t"}
+_YES_OR_NO = _YES | {"0", "0.0", "false", "no", "n", "f", ""}
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*")
 _MAX_OPTIONS = 6
 
@@ -40,11 +41,13 @@ class Column:
         return set(self.cells) - {""}
 
     @cached_property
-    def flags(self) -> list[bool] | None:
-        """Its cells as yes and no, if that is all that they say."""
-        if self.values and all(value.lower() in _YES | _NO for value in self.values):
-            return [cell.lower() in _YES for cell in self.cells]
-        return None
+    def is_yes_or_no(self) -> bool:
+        return bool(self.values) and all(value.lower() in _YES_OR_NO for value in self.values)
+
+    @cached_property
+    def marks(self) -> list[bool]:
+        """Where it says yes."""
+        return [cell.lower() in _YES for cell in self.cells]
 
     def is_headed(self, role: str) -> bool:
         return bool(HEADINGS[role].fullmatch(simple(self.heading)))
@@ -155,7 +158,7 @@ class ColumnChooser:
     def _find_labels(self, may_guess: bool) -> Choice | None:
         headed = self._headed("label")
         # A class of a one-hot table may be called "target".
-        is_named = any(c.flags is None or "label" in simple(c.heading) for c in headed)
+        is_named = any(not c.is_yes_or_no or "label" in simple(c.heading) for c in headed)
         if not is_named and (one_hot := self._one_hot()):
             return one_hot
         others = [c for c in self._free if c not in headed and not _could_be_split(c)]
@@ -176,12 +179,14 @@ class ColumnChooser:
 
     def _one_hot(self) -> Choice | None:
         """A column for each class, with a 1 in one of them."""
-        flagged = [column for column in self._free if column.flags is not None]
+        flagged = [column for column in self._free if column.is_yes_or_no]
         classes = [column for column in flagged if not part_mentioned(column.heading)]
         if len(classes) == len(flagged) - 1 and all(len(r) == 1 for r in _headings_set(flagged)):
             classes = flagged  # "train" beside "bus"
         rows = _headings_set(classes)
-        if len(classes) < 2 or 2 * sum(len(row) == 1 for row in rows) <= len(rows):
+        if len(classes) < 2 or not all(rows):
+            self._refuse_stray_marks(classes)
+        if not _look_one_hot(classes):
             return None
         if several := [at for at, row in enumerate(rows) if len(row) > 1]:
             raise InputError(
@@ -192,10 +197,21 @@ class ColumnChooser:
             )
         return Choice([row[0] if row else "" for row in rows], classes)
 
+    def _refuse_stray_marks(self, classes: list[Column]) -> None:
+        """One cell such as #N/A would otherwise hide that its column is a class."""
+        for column in (c for c in self._free if not c.is_yes_or_no and not c.is_headed("label")):
+            strays = [cell for cell in column.cells if cell.lower() not in _YES_OR_NO]
+            if 0 < 2 * len(strays) < len(column.cells) and _look_one_hot([*classes, column]):
+                raise InputError(
+                    f"{self._source} looks one-hot, with a column for each class, but "
+                    f"'{column.heading}' holds '{strays[0]}'. Write 1 or 0 there, or name the "
+                    "labels' column with --column label=HEADING."
+                )
+
     def _find_parts(self) -> Choice | None:
         columns = list(filter(_could_be_split, self._free))
-        choices = [_named_parts(column) for column in columns if column.flags is None]
-        flagged = [column for column in columns if column.flags is not None]
+        choices = [_named_parts(column) for column in columns if not column.is_yes_or_no]
+        flagged = [column for column in columns if column.is_yes_or_no]
         if together := _flagged_parts(flagged):
             choices.append(together)
         elif len(flagged) > 1:
@@ -270,7 +286,7 @@ def _repeats(column: Column) -> bool:
 
 
 def _could_be_split(column: Column) -> bool:
-    if column.flags is not None and part_mentioned(column.heading):  # is_valid
+    if column.is_yes_or_no and part_mentioned(column.heading):  # is_valid
         return True
     if simple(column.heading) in ("split", "partition"):
         return bool(column.values)
@@ -290,7 +306,7 @@ def _named_parts(column: Column) -> Choice:
 def _flagged_parts(columns: list[Column]) -> Choice | None:
     """From columns such as ``is_valid`` and ``is_test``, if no row is in two parts."""
     parts = {column.heading: part_mentioned(column.heading) for column in columns}
-    if not columns or not all(parts.values()) or any(column.flags is None for column in columns):
+    if not columns or not all(parts.values()) or any(not column.is_yes_or_no for column in columns):
         return None
     rows = _headings_set(columns)
     if len(set(parts.values())) < len(columns) or any(len(row) > 1 for row in rows):
@@ -301,5 +317,10 @@ def _flagged_parts(columns: list[Column]) -> Choice | None:
 
 def _headings_set(columns: list[Column]) -> list[list[str]]:
     """For each row, the headings of these columns under which it says yes."""
-    rows = zip(*(column.flags or [] for column in columns), strict=True)
+    rows = zip(*(column.marks for column in columns), strict=True)
     return [[c.heading for c, is_set in zip(columns, row, strict=True) if is_set] for row in rows]
+
+
+def _look_one_hot(columns: list[Column]) -> bool:
+    rows = _headings_set(columns)
+    return len(columns) > 1 and 2 * sum(len(row) == 1 for row in rows) > len(rows)

@@ -22,7 +22,7 @@ _WORD = re.compile(
 
 def part_name(text: str) -> str | None:
     """The part that this usual name stands for: "train", "val" or "test"."""
-    match = _USUAL_NAME.fullmatch(text.strip().lower())
+    match = _USUAL_NAME.fullmatch(unicodedata.normalize("NFKC", text).lower().strip(" .\t"))
     return match.lastgroup if match else None
 
 
