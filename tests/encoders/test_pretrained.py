@@ -13,7 +13,8 @@ from PIL import Image
 from safetensors.torch import save_file
 
 import fewatoms
-from fewatoms import InputError, _device
+from fewatoms import InputError
+from fewatoms._runtime import device
 from fewatoms.encoders._graph import Graph
 from fewatoms.encoders.pretrained import EncoderSpec, _runtime, open_pretrained
 from fewatoms.encoders.pretrained._compose import compose, open_backbone
@@ -43,7 +44,7 @@ def tiny_graph(tiny_network):
 
 @pytest.fixture
 def without_torch(monkeypatch):
-    monkeypatch.setattr(_device, "find_spec", lambda name: None)
+    monkeypatch.setattr(device, "find_spec", lambda name: None)
 
 
 def downloaded(name):
@@ -150,10 +151,10 @@ def test_other_encoders_ask_for_the_extra_before_any_work(spec, without_torch):
 
 
 def test_without_pytorch_auto_is_the_cpu(without_torch, monkeypatch):
-    monkeypatch.setattr(_device, "_has_nvidia_driver", lambda: True)
-    assert _device.find_accelerator("auto") is None
+    monkeypatch.setattr(device, "_has_nvidia_driver", lambda: True)
+    assert device.find_accelerator("auto") is None
     with pytest.raises(InputError, match="--device cuda needs the extra"):
-        _device.find_accelerator("cuda")
+        device.find_accelerator("cuda")
 
 
 def test_a_convolutional_network_is_converted(tmp_path):

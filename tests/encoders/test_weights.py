@@ -14,7 +14,8 @@ from numpy.testing import assert_allclose
 from safetensors.torch import load_file, save_file
 
 import fewatoms
-from fewatoms import InputError, _device
+from fewatoms import InputError
+from fewatoms._runtime import device
 from fewatoms.encoders.pretrained import EncoderSpec, _download, _encoder, open_pretrained
 from fewatoms.encoders.pretrained.build._backbone import Backbone
 from fewatoms.encoders.pretrained.build._batches import BatchRunner
@@ -154,16 +155,16 @@ def test_auto_leaves_a_gpu_that_pytorch_has_no_kernels_for(monkeypatch):
     def ones(*_, device):
         raise RuntimeError("CUDA error: no kernel image is available\nA long hint")
 
-    monkeypatch.setattr(_device, "_has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(device, "_has_nvidia_driver", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", ones)
     monkeypatch.setattr("fewatoms.solvers._dictionary._WORTH_A_GPU", 0)
     with pytest.warns(UserWarning, match=r"no kernel image is available\).*on the CPU"):
-        assert _device.find_device("auto").type == "cpu"
+        assert device.find_device("auto").type == "cpu"
     with pytest.warns(UserWarning, match="on the CPU"):
         assert Dictionary(np.eye(3), "auto").on_accelerator(5) is None
     with pytest.raises(InputError, match="cannot run on cuda"):
-        _device.find_accelerator("cuda")
+        device.find_accelerator("cuda")
 
 
 class SmallGpu(BatchRunner):
