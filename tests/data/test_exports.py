@@ -147,6 +147,14 @@ def test_a_split_column_under_any_name(heading, cell, held_out):
     assert len(read(path, "train", columns={"split": "", "label": "kind"})) == 6
 
 
+def test_without_a_split_column_the_folders_give_the_split():
+    path = table("path,label", "{p}/{i}.jpg,{c}", "test/{p}/{i}.jpg", "test/t.csv")
+    assert files(read(path, "test")) == ["test/test/2.jpg", "test/test/5.jpg"]
+    assert len(read(path, "train")) == 4
+    assert len(read(path, "train", columns={"split": ""})) == 6
+    assert read(table("path,label", "{p}/{i}.jpg,{p}", "d/{p}/{i}.jpg")).parts is None
+
+
 def test_the_note_names_what_was_taken_and_left():
     path = table("class id,filepaths,labels,data set,by", "{n},{i}.jpg,{c},{p},me")
     assert read(path).notes == (
@@ -186,6 +194,7 @@ def test_named_columns_outrank_usual_ones():
 
 
 def test_one_hot_rows_have_one_class():
+    assert read(table("file,target,male", "{i}.jpg,{n},{t:d}")).labels.tolist() == fill("{n}")
     assert set(read(table("file,train,target", "{i}.jpg,{m},{n}")).labels) == {"train", "target"}
     with pytest.raises(InputError, match=r"one-hot.* row 3 .*'ant', 'big'"):
         read(table("file,ant,bee,big", "{i}.jpg,{m},{n},{t:d}"))

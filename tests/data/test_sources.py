@@ -1,3 +1,4 @@
+import io
 import shutil
 import unicodedata
 
@@ -221,3 +222,10 @@ def test_a_file_that_unpacks_too_far_is_refused(tmp_path, monkeypatch, name):
     monkeypatch.setattr("fewatoms.data._array_formats.MAX_UNPACKED_BYTES", 100_000)
     with pytest.raises(InputError, match="unpacked; the limit"):
         read_path(tmp_path / name)
+
+
+def test_open_files_and_many_channels_in_memory():
+    dataset = read_labelled([io.BytesIO(b"a"), b"b"], ["x", "y"], usual_part="all")
+    assert dataset.samples.tolist() == [b"a", b"b"]
+    bands = np.zeros((2, 8, 8, 6))
+    assert read_labelled(bands, ["x", "y"], usual_part="all").samples.shape == bands.shape

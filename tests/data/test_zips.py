@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fewatoms import InputError
-from fewatoms.data import holds_many, read_labelled
+from fewatoms.data import holds_many, read_labelled, sample_array
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +37,7 @@ def test_a_zip_reads_as_its_folder_under_its_own_name():
         assert Path(dataset.names[0]) == Path("d.zip/w/train/ant/a.jpg")
         assert dataset.samples[0].read_text() == "w/train/ant/a.jpg"
     assert read().short_names().tolist() == ["w/train/ant/a.jpg", "w/train/cèpe/b.jpg"]
+    assert sample_array(["d.zip/w/test/ant/c.jpg"])[0].read_text() == "w/test/ant/c.jpg"
     assert len(list(Path("scratch").iterdir())) == 1
 
 

@@ -1,7 +1,6 @@
 """Data sets from arrays: in memory, or in a NumPy or MATLAB file."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -65,9 +64,12 @@ def _read_part(
         for role, key in keys.roles.items()
         if variables[key].kind in _READABLE or needs_labels or role == "path"
     }
-    for key in roles.values():
+    for role, key in roles.items():
         if variables[key].kind not in _READABLE:
-            raise InputError(_how_to_save(path, key, variables[key].kind))
+            raise InputError(
+                f"{_how_to_save(path, key, variables[key].kind)} Or name another with "
+                f"{column_option(role, 'NAME')}."
+            )
     key = roles["path"]
     lengths = set(variables[key].shape if is_mat(path) else variables[key].shape[:1]) - {1}
     lists = [other for other in keys.others if _is_list(variables[other], lengths)]
@@ -80,26 +82,28 @@ def _read_part(
     else:
         samples = _npz_samples(path, key, samples, options.image_shape)
 
-    # Arrays with an entry for each sample are a table's columns, and are chosen as those are.
     values = {role: entries[name] for role, name in roles.items() if role != "path"}
-    taken = {role: [name] for role, name in roles.items()}
-    others = [Column(name, as_text(entries[name]).tolist()) for name in lists]
-    settled = dict.fromkeys({*values, *options.columns} - {"path"}, "")
-    columns = [column for column in others if len(column.cells) == len(samples)]
-    chooser = ColumnChooser(path, columns, replace(options, columns=settled))
-    for role, choose in (("label", chooser.labels), ("split", chooser.parts)):
-        with suppress(*(() if needs_labels else (InputError,))):
-            if (role == "label" or not keys.part) and (cells := choose()):
-                values[role], taken[role] = np.array(cells), chooser.taken[role]
     if "split" in roles:
-        values["split"] = np.array(
-            parts_in(Column(roles["split"], as_text(values["split"]).tolist()))
-        )
-    parts = values.get("split", keys.part and [keys.part] * len(samples))
-    dataset = from_arrays(str(path), samples, values.get("label"), values.get("group"), parts)
+        values["split"] = np.array(parts_in(_as_column(roles["split"], values["split"])))
+    elif keys.part:
+        values["split"] = np.full(len(samples), keys.part)
+    # The other lists are a table's columns, and are chosen from as those are.
+    columns = [_as_column(n, entries[n]) for n in lists if len(entries[n]) == len(samples)]
+    settled = dict.fromkeys({*values, *options.columns} - {"path"}, "")
+    chooser = ColumnChooser(path, columns, replace(options, columns=settled))
+    if needs_labels and (labels := chooser.labels()):
+        values["label"] = np.array(labels)
+    if parts := chooser.parts(must_be_sure=needs_labels):
+        values["split"] = np.array(parts)
+    dataset = from_arrays(str(path), samples, *map(values.get, ("label", "group", "split")))
     if dataset.labels is None:
         dataset = replace(dataset, label_doubt=_no_labels(path, variables, keys))
-    return dataset, taken
+    return dataset, {role: [name] for role, name in roles.items()} | chooser.taken
+
+
+def _as_column(name: str, entries: Array) -> Column:
+    cells = zip(entries.ravel().tolist(), as_text(entries.ravel()).tolist(), strict=True)
+    return Column(name, ["" if _is_missing(value) else text for value, text in cells])
 
 
 def _is_list(variable: Variable, lengths: set[int]) -> bool:
@@ -192,7 +196,7 @@ def from_arrays(
     """A data set from arrays with one entry for each sample."""
     if not len(samples):
         raise InputError(f"{source} holds no samples.")
-    if samples.ndim > 4 or (samples.ndim == 4 and samples.shape[3] > 4):
+    if samples.ndim > 4 or (samples.ndim == 4 and samples.shape[1] <= 4 < samples.shape[3]):
         raise InputError(
             f"{source}: the images are {samples.shape}, but must be (samples, height, width) or "
             "(samples, height, width, channels), channels last."

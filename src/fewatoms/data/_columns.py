@@ -87,12 +87,18 @@ class ColumnChooser:
     def groups(self) -> list[str] | None:
         return self._choose("group", lambda: self._only("group", self._headed("group")))
 
-    def parts(self) -> list[str] | None:
+    def parts(self, must_be_sure: bool) -> list[str] | None:
+        """Doubt about the split matters only for labelled data, or if a part is asked for."""
         if "split" in self._named:
             column = self._all[self._named["split"]]
             self.taken["split"] = [column.heading]
             return parts_in(column)
-        return self._choose("split", self._find_parts)
+        try:
+            return self._choose("split", self._find_parts)
+        except InputError:
+            if must_be_sure or self._options.split:
+                raise
+            return None
 
     def left(self) -> list[str]:
         return [column.heading for column in self._free]
@@ -158,8 +164,10 @@ class ColumnChooser:
     def _find_labels(self, may_guess: bool) -> Choice | None:
         headed = self._headed("label")
         # A class of a one-hot table may be called "target".
-        is_named = any(not c.is_yes_or_no or "label" in simple(c.heading) for c in headed)
-        if not is_named and (one_hot := self._one_hot()):
+        flagged = [column for column in self._free if column.is_yes_or_no]
+        is_class = all(c in flagged and "label" not in simple(c.heading) for c in headed)
+        is_class = is_class and _have_one_mark_each(flagged)
+        if (not headed or is_class) and (one_hot := self._one_hot(flagged)):
             return one_hot
         others = [c for c in self._free if c not in headed and not _could_be_split(c)]
         worded = [  # such as "true label" or "class id"
@@ -177,16 +185,15 @@ class ColumnChooser:
             ]
         return self._only("label", list(filter(_repeats, others)))
 
-    def _one_hot(self) -> Choice | None:
+    def _one_hot(self, flagged: list[Column]) -> Choice | None:
         """A column for each class, with a 1 in one of them."""
-        flagged = [column for column in self._free if column.is_yes_or_no]
         classes = [column for column in flagged if not part_mentioned(column.heading)]
-        if len(classes) == len(flagged) - 1 and all(len(r) == 1 for r in _headings_set(flagged)):
+        if len(classes) == len(flagged) - 1 and _have_one_mark_each(flagged):
             classes = flagged  # "train" beside "bus"
         rows = _headings_set(classes)
         if len(classes) < 2 or not all(rows):
             self._refuse_stray_marks(classes)
-        if not _look_one_hot(classes):
+        if len(classes) < 2 or 2 * sum(len(row) == 1 for row in rows) <= len(rows):
             return None
         if several := [at for at, row in enumerate(rows) if len(row) > 1]:
             raise InputError(
@@ -201,7 +208,10 @@ class ColumnChooser:
         """One cell such as #N/A would otherwise hide that its column is a class."""
         for column in (c for c in self._free if not c.is_yes_or_no and not c.is_headed("label")):
             strays = [cell for cell in column.cells if cell.lower() not in _YES_OR_NO]
-            if 0 < 2 * len(strays) < len(column.cells) and _look_one_hot([*classes, column]):
+            if not classes or not 0 < 2 * len(strays) < len(column.cells):
+                continue
+            rows = zip(_headings_set([*classes, column]), column.cells, strict=True)
+            if all(len(marked) == 1 for marked, cell in rows if cell.lower() in _YES_OR_NO):
                 raise InputError(
                     f"{self._source} looks one-hot, with a column for each class, but "
                     f"'{column.heading}' holds '{strays[0]}'. Write 1 or 0 there, or name the "
@@ -321,6 +331,5 @@ def _headings_set(columns: list[Column]) -> list[list[str]]:
     return [[c.heading for c, is_set in zip(columns, row, strict=True) if is_set] for row in rows]
 
 
-def _look_one_hot(columns: list[Column]) -> bool:
-    rows = _headings_set(columns)
-    return len(columns) > 1 and 2 * sum(len(row) == 1 for row in rows) > len(rows)
+def _have_one_mark_each(columns: list[Column]) -> bool:
+    return len(columns) > 1 and all(len(row) == 1 for row in _headings_set(columns))

@@ -48,7 +48,7 @@ def with_tables(
 
 
 def _without_table(folders: Dataset, tables: list[Path], options: DataOptions) -> Dataset:
-    assert folders.labels is not None
+    labels = set(() if folders.labels is None else folders.labels.tolist())
     advice = ""
     if tables:
         top = min(tables, key=lambda path: (len(path.parts), "train" not in path.name.lower()))
@@ -59,10 +59,13 @@ def _without_table(folders: Dataset, tables: list[Path], options: DataOptions) -
                 f"{folders.source} is a folder, so {column_option(role, name)} names nothing in "
                 f"it. Only --column label=N does, where N is how deep the classes lie.{advice}"
             )
-    if advice and not any(folders.labels):
+    if options.images:
+        note = f"--images is for a table, and was not used for the folder {folders.source}."
+        folders = replace(folders, notes=(*folders.notes, note))
+    if advice and not any(labels):
         doubt = f"{folders.source} has no subfolder for each class.{advice}"
         return replace(folders, label_doubt=doubt)
-    if advice and len(set(folders.labels)) == 1:
+    if advice and len(labels) == 1:
         return replace(folders, notes=(*folders.notes, advice.strip()))
     return folders
 
@@ -80,7 +83,7 @@ def _read_all(
     if all(one.labels is None for one in each):
         each[0].require_labels()
     listed = replace(joined(each), source=folders.source, root=folders.root, label_doubt=None)
-    if folders.parts is not None:
+    if folders.parts is not None and options.columns.get("split") != "":
         # A table's own split is the finer one, but it cannot bring a test/ folder into training.
         by_path = dict(zip(folders.samples, folders.parts.tolist(), strict=True))
         outer = np.array([by_path.get(path, "train") for path in listed.samples])

@@ -1,6 +1,7 @@
 """From whatever the user names to a ``Dataset``."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from fewatoms.data._folders import read_folder, unreadable_path
 from fewatoms.data._image_files import IMAGE_SUFFIXES
 from fewatoms.data._layout import Expected
 from fewatoms.data._options import DataOptions
+from fewatoms.data._sources import as_sample, is_one_image
 from fewatoms.data._table import read_table
 from fewatoms.data._table_files import TABLE_SUFFIXES
 from fewatoms.data._zips import named_by_zips, unpacked, with_zip_names, zip_on
@@ -139,10 +141,17 @@ def sample_array(samples: Any) -> Array:
         return array
     if hasattr(samples, "__array__") and array.shape[1:] == (1,):  # a data frame's one column
         samples = array[:, 0]
-    items = [item if isinstance(item, ONE_IMAGE) else np.asarray(item) for item in samples]
+    items = list(map(_one_sample, samples))
     arrays = [item for item in items if isinstance(item, np.ndarray) and item.dtype.kind in "biuf"]
     # An image's type says what its values mean, so images of two types are not stacked.
     forms = {(array.shape, array.dtype if array.ndim > 1 else None) for array in arrays}
     if len(arrays) == len(items) and len(forms) == 1:
         return sample_array(np.stack(arrays))
     return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _one_sample(item: Any) -> Any:
+    if isinstance(item, str | os.PathLike) and zip_on(item):
+        with suppress(InputError):  # It then fails alone, when it is read.
+            return unpacked(Path(item))
+    return as_sample(item) if is_one_image(item) else np.asarray(item)

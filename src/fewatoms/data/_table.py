@@ -1,7 +1,7 @@
 """Tables of labels, with a row for each image."""
 
+import os
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from fewatoms.data._columns import (
 )
 from fewatoms.data._dataset import Dataset, as_text, text_of, without_decimal_zeros
 from fewatoms.data._options import DataOptions
+from fewatoms.data._parts import part_name
 from fewatoms.data._table_files import open_quote, read_cells
 from fewatoms.data._table_paths import find_files
 from fewatoms.errors import InputError
@@ -33,13 +34,9 @@ def read_table(
     columns = [Column(name, [cells[at] for _, cells in rows]) for at, name in enumerate(header)]
     chooser = ColumnChooser(path, columns, options)
     files = chooser.paths()
-    labels = groups = parts = None
-    if needs_labels:
-        labels = chooser.labels(may_guess)
-    with suppress(*(() if needs_labels or options.split else (InputError,))):
-        parts = chooser.parts()  # Doubt about it does not matter where all rows are wanted.
-    if needs_labels:
-        groups = chooser.groups()
+    labels = chooser.labels(may_guess) if needs_labels else None
+    parts = chooser.parts(must_be_sure=needs_labels)
+    groups = chooser.groups() if needs_labels else None
 
     for cells in filter(None, (files, labels, groups, parts)):
         for line, cell in zip(lines, cells, strict=True):
@@ -51,6 +48,11 @@ def read_table(
         line = lines[parts.index("")]
         raise InputError(f"{path}, line {line}: the split is empty. Write train, val or test.")
     found = find_files(path, files, labels, parts, options.images)
+    notes = [taken_note(text_of(path), chooser.taken, chooser.left()), *found.notes]
+    if parts is None and "split" not in options.columns:
+        parts = _parts_by_folder(found.paths, labels)
+        if parts and needs_labels:
+            notes.append("Took the split from the images' folders. --column split= ignores it.")
     return Dataset(
         source=str(path),
         samples=np.array(found.paths, dtype=object),
@@ -60,8 +62,22 @@ def read_table(
         parts=None if parts is None else np.array(parts),
         root=found.root,
         label_doubt=chooser.no_labels() if needs_labels and labels is None else None,
-        notes=(taken_note(text_of(path), chooser.taken, chooser.left()), *found.notes),
+        notes=tuple(notes),
     )
+
+
+def _parts_by_folder(paths: list[Path], labels: list[str] | None) -> list[str] | None:
+    """Each file's part, if some lie in a train/ and others in a val/ or test/ that is no class."""
+    folders = [path.parts[:-1] for path in paths]
+    n_shared = len(os.path.commonprefix(list(set(folders))))  # noqa: RUF071 - of whole names
+    classes = set(labels or ())
+    parts = {
+        names: next(filter(None, (part_name(n) for n in names[n_shared:] if n not in classes)), "")
+        for names in set(folders)
+    }
+    if "train" not in parts.values() or {"val", "test"}.isdisjoint(parts.values()):
+        return None
+    return [parts[names] or "train" for names in folders]
 
 
 def _header_score(cells: list[str], following: list[str], options: DataOptions) -> int:

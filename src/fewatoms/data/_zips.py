@@ -25,10 +25,11 @@ _names: dict[str, str] = {}  # each of those folders, and its zip as the user na
 _unpacking = threading.Lock()
 
 
-def zip_on(path: Path) -> Path | None:
+def zip_on(name: str | os.PathLike[str]) -> Path | None:
     """The zip file that this path names or leads through, as ``photos.zip/train`` does."""
-    if ".zip" not in str(path).lower():
+    if ".zip" not in os.fsdecode(name).lower():
         return None
+    path = Path(name)
     zips = (each for each in (*reversed(path.parents), path) if each.suffix.lower() == ".zip")
     return next(filter(os.path.isfile, zips), None)
 
