@@ -126,6 +126,7 @@ def test_a_holdout_beside_a_test_part_is_neither():
     touch("train/{c}/a.jpg", "test/{c}/a.jpg", "holdout/{c}/a.jpg")
     for part in ("train", "test", "holdout"):
         assert rows(read(split=part)) == expect(part + "/{c}/a.jpg")
+    assert len(read(columns={"split": ""})) == 6
 
 
 @pytest.mark.parametrize("classes", [CLASSES, ["0", "1"]])

@@ -83,7 +83,7 @@ def _read_all(
     if all(one.labels is None for one in each):
         each[0].require_labels()
     listed = replace(joined(each), source=folders.source, root=folders.root, label_doubt=None)
-    if folders.parts is not None and options.columns.get("split") != "":
+    if folders.parts is not None:
         # A table's own split is the finer one, but it cannot bring a test/ folder into training.
         by_path = dict(zip(folders.samples, folders.parts.tolist(), strict=True))
         outer = np.array([by_path.get(path, "train") for path in listed.samples])

@@ -88,12 +88,13 @@ def read_path(
     if options.vectors and options.image_shape:
         raise InputError("Give --vectors or --image-shape, not both.")
     try:
-        return named_by_zips(_read(unpacked(path), expected, options))
+        dataset = named_by_zips(_read(unpacked(path), expected, options))
     except OSError as error:
         raise InputError(with_zip_names(str(unreadable_path(path, error)))) from error
     except InputError as error:
         error.args = (with_zip_names(str(error)),)
         raise
+    return replace(dataset, parts=None) if options.columns.get("split") == "" else dataset
 
 
 def _read(path: Path, expected: Expected | None, options: DataOptions) -> Dataset:
