@@ -76,7 +76,7 @@ def offered(path):
         ("image,choice", "/data/local-files/?d=my%20x/{i}%20.jpg,{c}", "d/{i} .jpg", "d/t.csv"),
         ("image,choice", "https://a.example/b/{i}.jpg?key=a/b,{c}", "d/{i}.jpg", "d/t.csv"),
         ("filename, ant, bee", "{i}.jpg, {m}, {n}", "d/{i}.jpg", "d/_classes.csv"),
-        ("image,age,ant,bee,moth", "im{i},3{k},{m}.0,{n}.0,0.0", "d/x/im{i}.jpg", "d/t.csv"),
+        ("image,age,ant,bee,moth", "im{i},3{k},{m}.0,{n}.00E+00,0.0", "d/x/im{i}.jpg", "d/t.csv"),
         ("", '{{"file_name": "{i}.jpg", "label": "{c}", "box": [1, 2]}}', "d/{i}.jpg", "d/t.jsonl"),
     ],
 )

@@ -25,8 +25,8 @@ HEADINGS = {
 }
 ID_HEADING = re.compile("(image|img|photo|picture|file)?id(code)?|name")
 _LABEL_WORDS = {"label", "labels", "class"}
-_YES = {"1", "1.0", "true", "yes", "y", "t"}
-_YES_OR_NO = _YES | {"0", "0.0", "false", "no", "n", "f", ""}
+_YES = re.compile(r"1(\.0+)?(e\+?0+)?|true|yes|y|t", re.IGNORECASE)
+_YES_OR_NO = re.compile(rf"{_YES.pattern}|0(\.0+)?(e\+?0+)?|false|no|n|f|", re.IGNORECASE)
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*")
 _MAX_OPTIONS = 6
 
@@ -42,12 +42,13 @@ class Column:
 
     @cached_property
     def is_yes_or_no(self) -> bool:
-        return bool(self.values) and all(value.lower() in _YES_OR_NO for value in self.values)
+        return bool(self.values) and all(map(_YES_OR_NO.fullmatch, self.values))
 
     @cached_property
     def marks(self) -> list[bool]:
         """Where it says yes."""
-        return [cell.lower() in _YES for cell in self.cells]
+        yes = set(filter(_YES.fullmatch, self.values))
+        return [cell in yes for cell in self.cells]
 
     def is_headed(self, role: str) -> bool:
         return bool(HEADINGS[role].fullmatch(simple(self.heading)))
@@ -207,11 +208,11 @@ class ColumnChooser:
     def _refuse_stray_marks(self, classes: list[Column]) -> None:
         """One cell such as #N/A would otherwise hide that its column is a class."""
         for column in (c for c in self._free if not c.is_yes_or_no and not c.is_headed("label")):
-            strays = [cell for cell in column.cells if cell.lower() not in _YES_OR_NO]
+            strays = [cell for cell in column.cells if not _YES_OR_NO.fullmatch(cell)]
             if not classes or not 0 < 2 * len(strays) < len(column.cells):
                 continue
             rows = zip(_headings_set([*classes, column]), column.cells, strict=True)
-            if all(len(marked) == 1 for marked, cell in rows if cell.lower() in _YES_OR_NO):
+            if all(len(marked) == 1 for marked, cell in rows if _YES_OR_NO.fullmatch(cell)):
                 raise InputError(
                     f"{self._source} looks one-hot, with a column for each class, but "
                     f"'{column.heading}' holds '{strays[0]}'. Write 1 or 0 there, or name the "
