@@ -23,7 +23,7 @@ def picture(rng):
 
 
 def load(*samples, form=None):
-    images, failures = (form or ImageFormat(12, 16, 3, None)).load(samples)
+    images, failures = (form or ImageFormat(12, 16, 3, None, "")).load(samples)
     assert not failures
     return images
 
@@ -221,7 +221,7 @@ def test_50_megapixels_take_little_memory(tmp_path, picture, mode, suffix):
 
 def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     (tmp_path / "huge.pgm").write_bytes(b"P5 30000 30000 255 ")
-    assert "179 megapixels" in ImageFormat(4, 4, 1, None).load([tmp_path / "huge.pgm"])[1][0]
+    assert "268 megapixels" in ImageFormat(4, 4, 1, None).load([tmp_path / "huge.pgm"])[1][0]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -255,7 +255,6 @@ def test_every_kind_of_wide_file_equals_its_twin(tmp_path, picture):
     cases = [
         (65535 - grey, {"photometric": "miniswhite"}, picture[..., 0]),
         (np.float32(grey / 65535), {"byteorder": ">", "compression": "zlib"}, picture[..., 0]),
-        (np.dstack([colour, 0 * grey]), {"extrasamples": ["unspecified"]}, picture),
         (np.dstack([colour // 2, half]), {"extrasamples": ["assocalpha"]}, faded),
         (np.dstack([grey, half]), {"extrasamples": ["unassalpha"]}, faded[..., ::3]),
     ]

@@ -18,10 +18,9 @@ from fewatoms.data import (
     ImageFormat,
     PhotoFormat,
     _decode,
+    _high_bit_depth,
     _resize,
     _strips,
-    _wide_files,
-    find_intensity,
     typical_shape,
 )
 from fewatoms.data._budget import Budget
@@ -82,8 +81,8 @@ def scaled_down(monkeypatch):
 
     def lower():
         monkeypatch.setattr(_strips, "STRIP_PIXELS", 2**12)
-        monkeypatch.setattr(_strips, "_MAX_REDUCED_SIDE", 512)
-        for module in (_decode, _resize, _wide_files):
+        monkeypatch.setattr(_strips, "MAX_REDUCED_SIDE", 512)
+        for module in (_decode, _resize, _high_bit_depth):
             monkeypatch.setattr(module, "MAX_WHOLE_PIXELS", 2**16)
         monkeypatch.setattr("fewatoms.data._formats._MIN_DRAFT_SIDE", 64)
 
@@ -98,9 +97,9 @@ def test_arrays_stay_near_the_decoded_size(scaled_down, kind, shape):
     sample = make(blocks_image(*shape))
 
     def read():
-        intensity = find_intensity([sample])
-        assert not ImageFormat(16, 16, 3, intensity).load([sample])[1]
-        assert max(PhotoFormat(64, False, intensity).read(sample).shape) <= 512
+        form = PhotoFormat.fit([sample], 64, False, "opacity")
+        assert not ImageFormat(16, 16, 3, form.intensity, form.choice).load([sample])[1]
+        assert max(form.read(sample).shape) <= 512
 
     read()  # Imports are not counted.
     assert traced(read)[0] < (bytes_a_pixel + 1.5) * 1e6
@@ -146,7 +145,7 @@ def test_a_tiffs_size_is_read_without_its_values():
 
 
 def test_a_blank_wide_image_can_be_trained_on():
-    assert find_intensity([np.full((4, 4), 4000, np.uint16)]).white == 4095
+    assert PhotoFormat.fit([np.full((4, 4), 4000, np.uint16)], 4, False).intensity.white == 4095
 
 
 @pytest.mark.parametrize("colour", [1, 2, 3, 4, "transparent"])

@@ -1,4 +1,4 @@
-"""The user's choice among an image's channels, and among the planes of a stack."""
+"""Which of an image's channels, and of a stack's planes, are used."""
 
 import re
 from collections.abc import Sequence
@@ -40,6 +40,74 @@ class Choice(NamedTuple):
         if self.opacity:
             phrases.append("the last channel as opacity")
         return phrases
+
+
+class Layout(NamedTuple):
+    """What an image holds."""
+
+    n_channels: int
+    opacity: int | None = None  # the channel that is, counted from 0
+    n_planes: int = 1
+
+    @classmethod
+    def of_photo(cls, n_channels: int) -> "Layout":
+        """Grey or colour, and then any opacity."""
+        return cls(n_channels, n_channels - 1 if n_channels in (2, 4) else None)
+
+    @property
+    def measured(self) -> list[int]:
+        return [channel for channel in range(self.n_channels) if channel != self.opacity]
+
+    def seen_by(self, choice: Choice) -> "Layout":
+        """Many programs save channels as plain pages. Numbers alone say that they are channels."""
+        if choice.numbers and not choice.plane and self.n_channels == 1:
+            return Layout(self.n_planes)
+        return self
+
+    def channels(self, choice: Choice) -> list[int]:
+        """Those to read, counted from 0: one for grey or three for colour, then any opacity."""
+        chosen = [number - 1 for number in choice.numbers] or self.measured
+        if max(chosen) >= self.n_channels:
+            raise InputError(
+                f"it has no channel {max(chosen) + 1}, which --channels {choice.text} needs, "
+                f"but only {self.n_channels}"
+            )
+        if len(chosen) > 3:
+            plane = choice.plane or ("max" if self.n_planes > 1 else None)
+            raise InputError(
+                f"it has {len(chosen)} channels, and a model takes up to three. Choose them when "
+                f"you train, as in --channels {Choice((1, 3, 4), plane).text}"
+            )
+        if len(chosen) == 2:  # Magenta and green, as microscopists show a pair.
+            chosen.append(chosen[0])
+        return chosen if choice.numbers or self.opacity is None else [*chosen, self.opacity]
+
+    def planes(self, choice: Choice) -> range:
+        """Those to read, counted from 0. A single image stands for whatever plane was chosen."""
+        if self.n_planes == 1 or choice.plane in PROJECTIONS:
+            return range(self.n_planes)
+        if not choice.plane:
+            message = (
+                f"it is a stack of {self.n_planes} planes. When you train, give --channels "
+                f"{choice._replace(plane='max').text} for the brightest value at each pixel, or "
+                "mean, middle or plane=1 in place of max"
+            )
+            if self.n_channels == 1:
+                numbers = "1,2" if self.n_planes == 2 else "1,2,3"
+                message += f". If the planes are channels, give --channels {numbers}"
+            raise InputError(message)
+        number = choice.plane if isinstance(choice.plane, int) else self.n_planes // 2 + 1
+        if number > self.n_planes:
+            raise InputError(
+                f"it has no plane {number}, which --channels {choice.text} needs, "
+                f"but only {self.n_planes}"
+            )
+        return range(number - 1, number)
+
+
+def saved_choice(text: str | None) -> Choice | None:
+    """From a format's field. None means that images are read as format 1 read them."""
+    return None if text is None else _parsed(text)
 
 
 def parse_choice(option: ChannelsOption) -> Choice:

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -14,16 +14,38 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from fewatoms._arrays import Array
 from fewatoms._runtime.threads import ForkSafeLock
 from fewatoms.data._budget import DECODING, SMALL_BYTES
-from fewatoms.data._footprint import footprint, wide_png_footprint
-from fewatoms.data._image_files import ImageFile, not_an_image, open_image
+from fewatoms.data._channels import Choice, Layout
+from fewatoms.data._footprint import footprint
+from fewatoms.data._hdr import Hdr, hdr_of
+from fewatoms.data._high_bit_depth import (
+    HIGH_BIT_DEPTH_MODES,
+    CodedFile,
+    Jpeg2000,
+    JpegXl,
+    Png16,
+    needs_own_reader,
+)
+from fewatoms.data._image_files import (
+    JPEG_XL_SIGNATURES,
+    TIFF_SIGNATURES,
+    ImageFile,
+    content_of,
+    not_an_image,
+    open_image,
+)
+from fewatoms.data._jpeg_end import load_without_end
+from fewatoms.data._opacity import array_layout
+from fewatoms.data._pixel_limit import pixel_limit, require_pixel_limit
 from fewatoms.data._profiles import in_srgb
+from fewatoms.data._sources import as_sample
 from fewatoms.data._strips import MAX_WHOLE_PIXELS, by_strips, reduction
-from fewatoms.data._wide_files import WIDE_MODES, WideTiff, needs_wide_reader, read_wide_png
+from fewatoms.data._tiff import Tiff, may_hold_more
 from fewatoms.errors import InputError
 
 ImageSource = ImageFile | Image.Image | Array
-_Opened = Image.Image | WideTiff | Array
+_Opened = Image.Image | Tiff | CodedFile | Array
 
+_NO_CHOICE = Choice()
 _GREY_MODES = ("1", "L", "LA", "La")
 # No strip is less than a row, and decoders keep something for each row and column.
 _MAX_SIDE = 10**6
@@ -43,37 +65,54 @@ _UPRIGHT = {
 _callers_image = ForkSafeLock()
 
 
+class Header(NamedTuple):
+    """What is known of an image without decoding it."""
+
+    layout: Layout  # An array's has no opacity, since an array does not say.
+    is_8_bit: bool
+    is_tiff: bool = False
+
+
+class Decoded(NamedTuple):
+    """Grey or colour, then any opacity, in the source's own type."""
+
+    values: Array
+    bits: int = 0  # the depth that a file declares, if that says which value is white
+
+
+def read_header(source: ImageSource) -> Header:
+    with _opened(source) as image:
+        if isinstance(image, np.ndarray):
+            return Header(Layout(image.shape[2]), image.dtype == np.uint8)
+        if not isinstance(image, Image.Image):
+            return Header(image.layout, image.is_8_bit, isinstance(image, Tiff))
+        n_colours = 1 if image.mode in (*_GREY_MODES, *HIGH_BIT_DEPTH_MODES) else 3
+        layout = Layout.of_photo(n_colours + image.has_transparency_data)
+        return Header(layout, image.mode not in HIGH_BIT_DEPTH_MODES, image.format == "TIFF")
+
+
 def read_shape(source: ImageSource) -> tuple[int, int]:
     """(height, width), without decoding."""
     with _opened(source) as image:
-        if isinstance(image, np.ndarray):
-            return image.shape[0], image.shape[1]
-        if isinstance(image, WideTiff):
-            height, width = image.shape[:2]
-            return (width, height) if _turn(image.orientation)[0] else (height, width)
-        return image.size if _UPRIGHT[_orientation(image)][0] else image.size[::-1]
+        height, width = _stored_size(image)
+        return (width, height) if _turn(_orientation(image))[0] else (height, width)
 
 
 def has_high_bit_depth(source: ImageSource) -> bool:
     """Whether it has more than 8 bits a value."""
-    with _opened(source) as image:
-        if isinstance(image, np.ndarray | WideTiff):
-            return bool(image.dtype != np.uint8)
-        return image.mode in WIDE_MODES or (image is not source and needs_wide_reader(image))
+    return not read_header(source).is_8_bit
 
 
 def is_grey(source: ImageSource) -> bool:
-    """Whether it is stored with no colour channels."""
-    with _opened(source) as image:
-        if isinstance(image, np.ndarray | WideTiff):
-            return bool(image.shape[2] < 3)
-        return image.mode in (*_GREY_MODES, *WIDE_MODES)
+    """Whether it is stored with one channel. An array's second is taken to be opacity."""
+    layout = read_header(source).layout
+    return layout.n_channels < 3 if isinstance(source, np.ndarray) else len(layout.measured) == 1
 
 
 def capture_time(source: ImageSource) -> int:
     """When the camera says that it took the photo, in seconds. 0 if it does not say."""
     if not isinstance(source, np.ndarray):
-        with suppress(InputError), _opened(source) as image:
+        with suppress(InputError), _opened(source, pillow_only=True) as image:
             text = _exif(image).get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
             return calendar.timegm(time.strptime(text[:19], "%Y:%m:%d %H:%M:%S"))
     return 0
@@ -82,75 +121,119 @@ def capture_time(source: ImageSource) -> int:
 def decoding_bytes(source: ImageSource) -> int:
     """The memory that decoding may take, from the header alone."""
     with _opened(source) as image:
-        return _prepared(image, source, None)[1]
+        return _prepare(image, source, None, _NO_CHOICE)
 
 
 def decode(source: ImageSource) -> Array:
-    """``decoded`` at full size, for a caller that keeps the values."""
-    with decoded(source) as values:
-        return values
+    """``decoded``'s values at full size, for a caller that keeps them."""
+    with decoded(source) as image:
+        return image.values
 
 
 @contextmanager
-def decoded(source: ImageSource, min_side: int | None = None) -> Iterator[Array]:
-    """Grey or sRGB, then any opacity, in the source's own type.
+def decoded(
+    source: ImageSource, min_side: int | None = None, choice: Choice | None = None
+) -> Iterator[Decoded]:
+    """The chosen channels and planes. With no ``choice``, it is read as format 1 read it.
 
     A large file may come back reduced, but with no side under ``min_side``. It counts against the
     budget of all threads until the block ends, so a block must not decode another image.
     """
+    source = source if isinstance(source, np.ndarray) else as_sample(source)
     with ExitStack() as held:
-        with _opened(source) as image:
-            image, n_bytes = _prepared(image, source, min_side)
+        with _opened(source, as_format_1=choice is None) as image:
+            n_bytes = _prepare(image, source, min_side, choice or _NO_CHOICE)
             if n_bytes > SMALL_BYTES:
                 held.enter_context(DECODING.holding(n_bytes))
-            values = _values(image, source, min_side)
+            values = _values(image, source, min_side, choice)
+            bits = image.bits if isinstance(image, Tiff | CodedFile) else 0
         del image  # Pillow's copy of the pixels goes now, and not when the block ends.
-        yield values
+        yield Decoded(values, 0 if choice is None else bits)
 
 
-def _prepared(image: _Opened, source: Any, min_side: int | None) -> tuple[_Opened, int]:
-    """The image in the reader that will decode it, and the bytes that this may take."""
-    sides = image.size if isinstance(image, Image.Image) else image.shape[:2]
+def _stored_size(image: _Opened) -> tuple[int, int]:
+    if isinstance(image, np.ndarray):
+        return image.shape[0], image.shape[1]
+    return (image.height, image.width) if isinstance(image, Image.Image) else image.size
+
+
+def _prepare(image: _Opened, source: Any, min_side: int | None, choice: Choice) -> int:
+    """Sets a JPEG to decode small, and returns the bytes that decoding may take."""
+    sides = _stored_size(image)
     if max(sides) > _MAX_SIDE:
         raise InputError(f"it has a side of over {_MAX_SIDE:,} pixels; cut or reduce it first")
     if isinstance(image, np.ndarray):
-        return image, 0
-    if isinstance(image, WideTiff):
-        return image, image.n_bytes
-    if image is not source:
-        if image.format == "TIFF" and needs_wide_reader(image) and (tiff := WideTiff.open(source)):
-            return tiff, tiff.n_bytes
-        if image.format == "PNG" and needs_wide_reader(image):
-            return image, wide_png_footprint(image)
-        if min_side:
-            image.draft(None, (min_side, min_side))
-    return image, footprint(image, math.prod(sides))
+        return 3 * math.prod(sides) * image.itemsize if choice.numbers else 0
+    if not isinstance(image, Image.Image):
+        return image.n_bytes * (2 if choice.numbers else 1)
+    if image is not source and min_side:
+        image.draft(None, (min_side, min_side))
+    return footprint(image, math.prod(sides))
 
 
-def _values(image: _Opened, source: ImageSource, min_side: int | None) -> Array:
+def _values(image: _Opened, source: Any, min_side: int | None, choice: Choice | None) -> Array:
     if isinstance(image, np.ndarray):
-        return image
-    if isinstance(image, WideTiff):
-        return _upright(image.read(), image.orientation)
-    if image is not source and image.format == "PNG" and needs_wide_reader(image):
-        return _upright(read_wide_png(image), _orientation(image))
-    image.load()
-    values = _wide_values(image) if image.mode in WIDE_MODES else _narrow_values(image, min_side)
-    return _upright(values, _orientation(image))
+        return _chosen(_finite(image, choice), array_layout(image, choice), choice)
+    if isinstance(image, Tiff):
+        return _finite(_upright(image.read(choice or _NO_CHOICE), image.orientation))
+    if isinstance(image, CodedFile):
+        values = _upright(image.read(), image.orientation)
+        return _finite(_chosen(values, image.layout, choice))
+    hdr = None if choice is None else hdr_of(image)
+    try:
+        image.load()
+    except OSError:
+        if image is source:
+            raise
+        if image.format == "TIFF":  # tifffile knows more kinds of compression.
+            with suppress(Exception):
+                return _values(Tiff(source, choice is None), source, min_side, choice)
+        is_jpeg = image.format in ("JPEG", "MPO")
+        if not (is_jpeg and (whole := load_without_end(content_of(source), min_side))):
+            raise
+        image = whole
+    if image.mode in HIGH_BIT_DEPTH_MODES:
+        values = _high_bit_depth_values(image)
+    else:
+        values = _8_bit_values(image, min_side, hdr)
+    values = _finite(_upright(values, _orientation(image)))
+    return _chosen(values, Layout.of_photo(values.shape[2]), choice)
 
 
-def _wide_values(image: Image.Image) -> Array:
+def _chosen(values: Array, layout: Layout, choice: Choice | None) -> Array:
+    channels = layout.channels(choice or _NO_CHOICE)
+    return values if channels == list(range(values.shape[2])) else values[..., channels]
+
+
+def _finite(values: Array, choice: Choice | None = None) -> Array:
+    """The same values, if the chosen channels hold only numbers."""
+    if values.dtype.kind == "f":
+        numbers = choice.numbers if choice else ()
+        for part in [values[..., number - 1 : number] for number in numbers] or [values]:
+            # Any NaN or infinity shows in the extremes, which take no copy to find.
+            if not (math.isfinite(part.min(initial=0)) and math.isfinite(part.max(initial=0))):
+                raise InputError("holds NaN or infinity")
+    return values
+
+
+def _high_bit_depth_values(image: Image.Image) -> Array:
     dtype = np.uint16 if image.format == "PPM" and image.mode == "I" else None
     return by_strips(lambda rows: np.asarray(_strip(image, rows), dtype), image.size[::-1])
 
 
-def _narrow_values(image: Image.Image, min_side: int | None) -> Array:
+def _8_bit_values(image: Image.Image, min_side: int | None, hdr: Hdr | None) -> Array:
     mode = "L" if image.mode in _GREY_MODES else "CMYK" if image.mode == "CMYK" else "RGB"
     profile = image.info.get("icc_profile")
     full_mode = f"{mode}A" if image.has_transparency_data else mode
     shape, down, across = image.size[::-1], 1, 1
-    if min_side and math.prod(shape) > MAX_WHOLE_PIXELS:
+    # HDR is slow to convert, so it is reduced first at any size.
+    if min_side and (hdr or math.prod(shape) > MAX_WHOLE_PIXELS):
         down, across = reduction(shape, min_side)
+
+    def colours(strip: Image.Image) -> Array:
+        if hdr:
+            return hdr.to_srgb(np.atleast_3d(np.asarray(strip)))
+        return np.asarray(in_srgb(strip, profile))
 
     def convert(rows: slice) -> Array:
         strip = _strip(image, rows)
@@ -158,9 +241,8 @@ def _narrow_values(image: Image.Image, min_side: int | None) -> Array:
         if max(down, across) > 1:
             strip = strip.reduce((across, down))
         if mode == full_mode:
-            return np.asarray(in_srgb(strip, profile))
-        planes = in_srgb(strip.convert(mode), profile), strip.getchannel("A")
-        return np.dstack(list(map(np.asarray, planes)))
+            return colours(strip)
+        return np.dstack([colours(strip.convert(mode)), np.asarray(strip.getchannel("A"))])
 
     return by_strips(convert, shape, down)
 
@@ -171,41 +253,63 @@ def _strip(image: Image.Image, rows: slice) -> Image.Image:
 
 
 @contextmanager
-def _opened(source: Any) -> Iterator[_Opened]:
-    """The source with its header read. Any failure inside becomes an ``InputError``."""
+def _opened(source: Any, as_format_1: bool = False, pillow_only: bool = False) -> Iterator[_Opened]:
+    """The source in the reader that suits it. Any failure inside becomes an ``InputError``."""
     if not isinstance(source, np.ndarray | Image.Image | bytes | str | os.PathLike):
-        raise InputError(f"a {type(source).__name__} is not a path, a PIL image or an array")
+        if not isinstance(content := as_sample(source), bytes):
+            kind = type(source).__name__
+            raise InputError(f"a {kind} is not a path, an open file, a PIL image or an array")
+        source = content
     try:
         if isinstance(source, np.ndarray):
-            yield _from_array(source)
+            yield image_array(source)
         elif isinstance(source, Image.Image):
-            with _callers_image:
+            with _callers_image, pixel_limit():
                 yield source
-        elif isinstance(image := _open_file(source), WideTiff):
-            yield image
+        elif isinstance(image := _open_file(source, as_format_1), Image.Image):
+            with image, pixel_limit():
+                require_pixel_limit(image.width * image.height)
+                yield image if pillow_only else _best_reader(image, source, as_format_1)
         else:
-            with image:
-                yield image
-    except Image.DecompressionBombError as error:
-        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) / 1e6
-        raise InputError(f"it has over {limit:.0f} megapixels; reduce it first") from error
+            yield image
     except Exception as error:  # Each decoder has its own types for a damaged file.
         cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
         raise InputError(cause) from error
 
 
-def _open_file(path: ImageFile) -> Image.Image | WideTiff:
+def _open_file(file: ImageFile, as_format_1: bool) -> Image.Image | Tiff | JpegXl:
     try:
-        return open_image(path)
-    except UnidentifiedImageError as error:
-        if tiff := WideTiff.open(path):
+        return open_image(file)
+    except (UnidentifiedImageError, ValueError) as error:
+        start = content_of(file, 8)
+        if start.startswith(JPEG_XL_SIGNATURES):
+            return JpegXl(file)
+        if start.startswith(TIFF_SIGNATURES) and (tiff := Tiff.open(file, as_format_1)):
             return tiff
-        raise InputError(not_an_image(path)) from error
+        if isinstance(error, ValueError):
+            raise
+        raise InputError(not_an_image(file)) from error
 
 
-def _orientation(image: Image.Image) -> int:
+def _best_reader(image: Image.Image, file: ImageFile, as_format_1: bool) -> _Opened:
+    """The open file itself, unless Pillow would lose some of it."""
+    loses_bits = needs_own_reader(image)
+    if image.format != "TIFF":
+        if not loses_bits:
+            return image
+        return Png16(image, _orientation(image)) if image.format == "PNG" else Jpeg2000(image, file)
+    if loses_bits or (not as_format_1 and may_hold_more(image)):
+        tiff = Tiff.open(file, as_format_1)
+        if tiff and (loses_bits or tiff.holds_more_than(image)):
+            return tiff
+    return image
+
+
+def _orientation(image: _Opened) -> int:
+    if isinstance(image, Tiff | CodedFile):
+        return image.orientation
     # Not exif_transpose, which fails on malformed metadata when it writes the tags back.
-    if image.format != "TIFF":  # Pillow turns those upright by itself.
+    if isinstance(image, Image.Image) and image.format != "TIFF":  # Pillow turns those itself.
         with suppress(Exception):  # Malformed metadata says nothing.
             if (code := _exif(image)[ExifTags.Base.Orientation]) in _UPRIGHT:
                 return int(code)
@@ -222,20 +326,20 @@ def _turn(orientation: int) -> tuple[bool, int, int]:
 
 def _upright(values: Array, orientation: int) -> Array:
     swap, row_step, column_step = _turn(orientation)
-    return _from_array((values.swapaxes(0, 1) if swap else values)[::row_step, ::column_step])
+    return image_array((values.swapaxes(0, 1) if swap else values)[::row_step, ::column_step])
 
 
-def _from_array(values: Array) -> Array:
+def image_array(values: Array) -> Array:
+    """An array as (height, width, channels), with True as white."""
     shape = values.shape
     values = values[..., None] if values.ndim == 2 else values
-    if values.ndim != 3 or not values.size or values.shape[2] > 4:
+    if values.ndim != 3 or not values.size:
         raise InputError(
             f"an array of shape {shape} is not an image: expected (height, width) or "
-            "(height, width, channels) with up to 4 channels"
+            "(height, width, channels)"
         )
+    if values.shape[0] <= 4 < min(values.shape[1:]):
+        raise InputError(f"an array of shape {shape} is not an image: put its channels last")
     if values.dtype.kind not in "biuf":
         raise InputError(f"an array of {values.dtype} is not an image")
-    # Any NaN or infinity shows in the extremes, which take no copy to find.
-    if values.dtype.kind == "f" and not (np.isfinite(values.min()) and np.isfinite(values.max())):
-        raise InputError("holds NaN or infinity")
     return values * np.uint8(255) if values.dtype.kind == "b" else values

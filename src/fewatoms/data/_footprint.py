@@ -7,24 +7,19 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags
 
+from fewatoms.data._high_bit_depth import HIGH_BIT_DEPTH_MODES
 from fewatoms.data._strips import MAX_WHOLE_PIXELS
-from fewatoms.data._wide_files import WIDE_MODES, wide_png_shape
 
 # Bytes a pixel that these formats' own decoders hold, beside the image.
-_DECODER_BYTES = {"WEBP": 12, "AVIF": 14, "HEIF": 14, "PPM": 2}
+_DECODER_BYTES = {"WEBP": 12, "AVIF": 14, "HEIF": 14, "JPEG2000": 20, "PPM": 2}
 _START_OF_SCAN = 0xFFDA
-
-
-def wide_png_footprint(image: Any) -> int:
-    """In bytes: the values, and the file that they are read from."""
-    return int(2 * math.prod(wide_png_shape(image)) + image.fp.seek(0, os.SEEK_END))
 
 
 def footprint(image: Any, stored_pixels: int) -> int:
     """In bytes, for a Pillow image. A JPEG may be set to decode to fewer pixels than it stores."""
     n_pixels, n_bands = image.width * image.height, len(image.getbands())
     # Pillow holds up to 4 bytes a pixel, and so does the array that is made of it.
-    n_copied = n_pixels if image.mode in WIDE_MODES else min(n_pixels, MAX_WHOLE_PIXELS)
+    n_copied = n_pixels if image.mode in HIGH_BIT_DEPTH_MODES else min(n_pixels, MAX_WHOLE_PIXELS)
     n_bytes = 4 * (n_pixels + n_copied) + _DECODER_BYTES.get(image.format, 0) * n_pixels
     if image.format in ("JPEG", "MPO") and image.fp and not _is_one_scan(image):
         n_bytes += 2 * n_bands * stored_pixels  # Every coefficient waits for the last scan.

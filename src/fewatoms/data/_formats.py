@@ -10,11 +10,13 @@ import numpy as np
 from fewatoms._arrays import Array, Floats
 from fewatoms._runtime.memory import require_memory
 from fewatoms.data._batch import Failures, Samples, read_each
-from fewatoms.data._channels import ChannelsOption, parse_choice
+from fewatoms.data._channels import ChannelsOption, Choice, saved_choice
 from fewatoms.data._decode import decoded, read_shape
-from fewatoms.data._intensity import Intensity, black_and_white, find_intensity, luminance, on_white
+from fewatoms.data._intensity import Intensity, luminance
+from fewatoms.data._levels import levels_of
 from fewatoms.data._resize import reduced, resized
 from fewatoms.data._strips import by_strips, reduction
+from fewatoms.data._survey import survey
 from fewatoms.data._thumbnails import SIDE, as_picture
 from fewatoms.errors import InputError
 
@@ -74,6 +76,7 @@ class ImageFormat:
     takes_images = True
 
     def __post_init__(self) -> None:
+        saved_choice(self.choice)  # It may come from a file.
         sides = (self.height, self.width)
         if self.channels not in (1, 3) or not all(0 < side <= MAX_SIDE for side in sides):
             raise InputError(f"Cannot work on {self}: a side must be 1 to {MAX_SIDE} pixels.")
@@ -83,7 +86,8 @@ class ImageFormat:
         return (self.height, self.width, self.channels)
 
     def __str__(self) -> str:
-        return f"{self.height}x{self.width} {'grey' if self.channels == 1 else 'colour'} images"
+        kind = "grey" if self.channels == 1 else "colour"
+        return f"{self.height}x{self.width} {kind} images{_how_read(self)}"
 
     def load(self, samples: Samples, progress: bool | None = False) -> tuple[Floats, Failures]:
         """An (n, height, width, channels) array, and the cause for each image left black."""
@@ -91,8 +95,10 @@ class ImageFormat:
 
     def is_one_sample(self, array: Array) -> bool:
         """Whether three axes are one image with channels, and not a stack of grey ones."""
-        if not _ends_in_channels(array, self.channels):
+        if not _ends_in_channels(array, self.channels, self.choice):
             return False
+        if _numbers(self.choice):
+            return True
         is_strip = array.shape[1] / array.shape[2] > 1.5 * self.height / self.width
         return bool(is_strip or self.channels == 3)
 
@@ -105,10 +111,10 @@ class ImageFormat:
 
     def _conform(self, sample: Any) -> Array:
         min_side = max(_MIN_DRAFT_SIDE, 2 * self.height, 2 * self.width)
-        with decoded(sample, min_side) as values:
-            black, white = black_and_white(values, self.intensity)
-            values = resized(values, white, self.height, self.width)
-        image = (values.astype(np.float32) - black) / (white - black)
+        choice = saved_choice(self.choice)
+        with decoded(sample, min_side, choice) as (values, bits):
+            levels = levels_of(values, bits, self.intensity, as_format_1=choice is None)
+            image = levels.scaled(resized(values, levels, self.height, self.width))
         return luminance(image) if self.channels == 1 else image
 
 
@@ -128,17 +134,18 @@ class PhotoFormat:
         cls, samples: Samples, min_side: int, grey: bool, channels: ChannelsOption = None
     ) -> "PhotoFormat":
         """The format for these training images. ``channels`` is the user's option."""
-        return cls(min_side, grey, find_intensity(samples), parse_choice(channels).text)
+        return cls(min_side, grey, *survey(samples, channels))
 
     def __post_init__(self) -> None:
+        saved_choice(self.choice)
         if self.min_side < 1:
             raise ValueError("a side must have a pixel")
 
     def __str__(self) -> str:
-        return "photos, seen in grey" if self.grey else "photos"
+        return ("photos, seen in grey" if self.grey else "photos") + _how_read(self)
 
     def is_one_sample(self, array: Array) -> bool:
-        return _ends_in_channels(array, 3)
+        return _ends_in_channels(array, 3, self.choice)
 
     def thumbnail(self, sample: Any) -> Array:
         """A small 8-bit RGB picture of a sample, in colour if it has any."""
@@ -150,13 +157,13 @@ class PhotoFormat:
 
     def read(self, sample: Any) -> Floats:
         """(height, width, 3) float32, with 0 for black and 1 for white."""
-        with decoded(sample, self.min_side) as values:
-            black, white = black_and_white(values, self.intensity)
+        choice = saved_choice(self.choice)
+        with decoded(sample, self.min_side, choice) as (values, bits):
+            levels = levels_of(values, bits, self.intensity, as_format_1=choice is None)
             factors = reduction(values.shape, self.min_side)
 
             def convert(rows: slice) -> Floats:
-                strip = reduced(on_white(values[rows], white), *factors)
-                image = (strip.astype(np.float32, order="C") - black) / (white - black)
+                image = levels.scaled(reduced(levels.on_white(values[rows]), *factors))
                 image = luminance(image) if self.grey else image
                 return image if image.shape[2] == 3 else image.repeat(3, axis=2)
 
@@ -166,7 +173,19 @@ class PhotoFormat:
 Format = ImageFormat | PhotoFormat | VectorFormat
 
 
-def _ends_in_channels(array: Array, channels: int) -> bool:
+def _how_read(form: ImageFormat | PhotoFormat) -> str:
+    """The channels and the range, in brackets. Ordinary 8-bit images need no word."""
+    phrases = (saved_choice(form.choice) or Choice()).in_words()
+    if form.intensity:
+        phrases.append(form.intensity.in_words(len(_numbers(form.choice)) or 3))
+    return f" ({'; '.join(phrases)})" if phrases else ""
+
+
+def _numbers(choice: str | None) -> tuple[int, ...]:
+    return (saved_choice(choice) or Choice()).numbers
+
+
+def _ends_in_channels(array: Array, channels: int, choice: str | None) -> bool:
     if array.ndim <= 2 and array.dtype != object:
         raise InputError(
             f"An array of shape {array.shape} could be one grey image or many flattened ones. "
@@ -177,7 +196,8 @@ def _ends_in_channels(array: Array, channels: int) -> bool:
             f"An array of shape {array.shape} could be three grey images or one with its "
             "channels first. Put the channels last, or pass a list of images."
         )
-    return array.ndim == 3 and array.shape[2] <= 4
+    # A model that chooses channels has no use for a stack of grey images.
+    return array.ndim == 3 and (array.shape[2] <= 4 or _numbers(choice) not in ((), (1,)))
 
 
 def resizing_weights(side: int, new_side: int) -> Floats:
@@ -213,13 +233,12 @@ def load_training_images(
     images' median proportions. With None, small images keep their size and photos are reduced.
     """
     height, width = _working_size(typical_shape(samples), size)
-    choice = parse_choice(channels).text
-    image_format = ImageFormat(height, width, 3 if colour else 1, find_intensity(samples), choice)
+    image_format = ImageFormat(height, width, 3 if colour else 1, *survey(samples, channels))
     images, failures = image_format.load(samples, progress)
     if len(images) > 1 and not failures and (images == images[0]).all():
         raise InputError(
-            f"All {len(images)} training images are the same once read. If they have 2 or 4 "
-            "channels, the last was taken as opacity: remove it."
+            f"All {len(images)} training images are the same once read as {image_format}. If they "
+            "have several channels, choose others with --channels."
         )
     if (images == images[..., :1]).all():
         return replace(image_format, channels=1), images[..., :1].copy(), failures

@@ -5,13 +5,15 @@ import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from PIL import Image, UnidentifiedImageError
+
+from fewatoms.data._pixel_limit import pixel_limit
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
     | {".pgm", ".ppm", ".pbm", ".pnm", ".avif", ".heic", ".heif", ".hif"}
+    | {".jxl", ".jp2", ".j2k", ".jpf", ".jpx", ".tga"}
 )
 # These open as TIFF, but as their small preview. A camera saves a JPEG beside them.
 RAW_SUFFIXES = frozenset(
@@ -19,24 +21,35 @@ RAW_SUFFIXES = frozenset(
 )
 _SIDECAR_SUFFIXES = frozenset({".thm", ".bak", ".tmp", ".jpg_original"})
 # Not all that Pillow knows: some of its other readers start outside programs.
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
-
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "JPEG2000")
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+JPEG_XL_SIGNATURES = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 
 ImageFile = str | os.PathLike[str] | bytes  # its path, or its content
 
 
-def as_openable(file: ImageFile) -> Any:
-    return io.BytesIO(file) if isinstance(file, bytes) else file
+def content_of(file: ImageFile, n_bytes: int | None = None) -> bytes:
+    """All of it, or its start."""
+    if isinstance(file, bytes):
+        return file[:n_bytes]
+    with Path(file).open("rb") as stream:
+        return stream.read(n_bytes)
+
+
+class _Content(io.BytesIO):
+    def getbuffer(self) -> memoryview:
+        """Pillow asks for it to learn the length, and a writable one would copy the file."""
+        return memoryview(self.getvalue())
 
 
 def open_image(file: ImageFile) -> Image.Image:
     """Reads the header only."""
-    try:
-        image = Image.open(as_openable(file), formats=_FORMATS)
-    except UnidentifiedImageError:
-        if not _can_read_heic():
-            raise
-        return Image.open(as_openable(file), formats=["HEIF"])
+    source = _Content(file) if isinstance(file, bytes) else file
+    with pixel_limit():
+        try:
+            image = Image.open(source, formats=_FORMATS)
+        except UnidentifiedImageError:  # TGA has no signature, so it is tried last.
+            image = Image.open(source, formats=["HEIF", "TGA"] if _can_read_heic() else ["TGA"])
     if image.format == "TIFF":
         image.filename = ""  # Pillow would map the file into memory, which scrambles a turned one.
     return image
@@ -48,8 +61,8 @@ def is_image_file(path: Path) -> bool:
     if suffix in IMAGE_SUFFIXES or path.is_dir():
         return True
     if suffix not in RAW_SUFFIXES | _SIDECAR_SUFFIXES and path.is_file():
-        with suppress(Exception), open_image(path):
-            return True
+        with suppress(Exception), open_image(path) as image:
+            return image.format != "TGA"  # Other files can pass for one.
     return False
 
 
@@ -57,7 +70,9 @@ def not_an_image(file: ImageFile) -> str:
     """Why no reader knows this file, and what to do."""
     if not (len(file) if isinstance(file, bytes) else Path(file).stat().st_size):
         return "the file is empty"
-    cause = "not a JPEG, PNG, WebP, TIFF, BMP, GIF, PGM"
+    if content_of(file, 132)[128:] == b"DICM":
+        return "DICOM is not read; convert it to a 16-bit PNG or TIFF"
+    cause = "not a JPEG, PNG, WebP, TIFF, BMP, GIF, PGM, TGA, JPEG 2000, JPEG XL"
     if _can_read_heic():
         return f"{cause}, AVIF or HEIC image; convert it to one"
     return (

@@ -1,116 +1,199 @@
 """Which values are black and white. Training fixes that once, and never image by image."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewatoms._arrays import Array, Floats
+from fewatoms.data._bands import Band, band_of_image, band_of_set
 from fewatoms.data._batch import Samples, read_each
+from fewatoms.data._channels import Choice
 from fewatoms.data._decode import decoded, has_high_bit_depth
-from fewatoms.data._strips import strips
-from fewatoms.errors import InputError
+from fewatoms.data._opacity import without_opacity
+from fewatoms.data._strips import count_by_strips, thinned
 
-_OVERSHOT_255 = 384  # Resampling takes floats past white.
+_MAX_STUDIED = 200  # Of the other images, only the extremes are taken.
+_LEAST_CONTRAST = 0.25  # Values that fill less of a range than this get one of their own.
+_MARGIN = 0.1
+OVERSHOT_255 = 384  # Resampling takes floats past white.
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True)
 class Intensity:
-    """The values that are black and white in the training set's wide (not 8-bit) images."""
+    """The values that are black and white in the training images that are not 8-bit."""
 
     is_float: bool
     black: float
     white: float
+    # Black and white for each of three channels, if their ranges are very different.
+    per_channel: tuple[tuple[float, float], ...] = ()
+    bits: int = 0  # the depth, such as 12, that those images declare
+    typical: float = 0.5  # their median, from 0 for black to 1 for white. No-data is given it.
+    # The median of each training image that lies outside the range. Its like is not refused.
+    outliers: tuple[float, ...] = ()
+    has_negatives: bool = False  # whether any training image has, if only as no-data
 
     def __post_init__(self) -> None:
-        if not self.black < self.white:
+        if not all(black < white for black, white in [(self.black, self.white), *self.per_channel]):
             raise ValueError("white must lie above black")
+        if len(self.per_channel) not in (0, 3):
+            raise ValueError("there must be a range for each of three channels, or for none")
+
+    @property
+    def colour_range(self) -> tuple[Any, Any]:
+        """Black and white for an image of three channels: numbers, or arrays of three."""
+        if not self.per_channel:
+            return self.black, self.white
+        black, white = np.array(self.per_channel, np.float32).T
+        return black, white
+
+    def in_words(self, n_channels: int = 3) -> str:
+        ranges = self.per_channel[:n_channels] or [(self.black, self.white)]
+        text = ", ".join(f"{black:,.8g} to {white:,.8g}" for black, white in ranges)
+        text = f"values by channel {text}" if self.per_channel else f"values {text}"
+        if count := len(self.outliers):
+            text += f"; {count} training {'image lies' if count == 1 else 'images lie'} far outside"
+        return text
 
 
-class _Extremes(NamedTuple):
-    """Of one image. They are equal in a blank one."""
+def limits(black: Any, white: Any) -> tuple[Any, Any]:
+    """Where values are clipped, so that a hot pixel cannot swamp an image.
+
+    Up to there, an image that is darker or brighter than those in training keeps its detail.
+    """
+    return 2 * black - white, 2 * white - black
+
+
+def level_outside(values: Array, bottom: float, top: float) -> float | None:
+    """The median of an image that lies almost wholly beyond these limits."""
+    low, high = np.float64(bottom), np.float64(top)  # which no type of values can overflow
+    if count_by_strips(values, lambda strip: (strip < low) | (strip > high)) <= 0.9 * values.size:
+        return None
+    return float(np.quantile(thinned(values), 0.5, method="lower"))
+
+
+class _Seen(NamedTuple):
+    """One image."""
 
     is_float: bool
+    bits: int
     lowest: float
     highest: float
+    bands: tuple[Band | None, ...] = ()  # for each channel, if the image was studied
+    is_8_bit_copy: bool = False
 
 
 def find_intensity(samples: Samples) -> Intensity | None:
     """None if every readable image is 8-bit."""
+    depths, _ = read_each(lambda row: has_high_bit_depth(samples[row]), len(samples))
+    return fit_intensity(samples, [row for row, is_high in depths.items() if is_high], Choice())
 
-    def own_range(index: int) -> _Extremes | None:
-        if not has_high_bit_depth(samples[index]):
-            return None
-        with decoded(samples[index]) as values:
-            values = values[..., :-1] if has_opacity(values) else values
-            return _Extremes(values.dtype.kind == "f", float(values.min()), float(values.max()))
 
-    found = [each for each in read_each(own_range, len(samples))[0].values() if each]
+def fit_intensity(samples: Samples, rows: Sequence[int], choice: Choice) -> Intensity | None:
+    """From the samples in ``rows``, which are those that are not 8-bit."""
+    studied = set(np.linspace(0, len(rows) - 1, _MAX_STUDIED).round().tolist())
+
+    def look(at: int) -> _Seen | None:
+        with decoded(samples[rows[at]], None, choice) as (values, bits):
+            return None if values.dtype == np.uint8 else _seen(values, bits, at in studied)
+
+    found = {rows[at]: each for at, each in read_each(look, len(rows))[0].items() if each}
     if not found:
         return None
-    is_float = 2 * sum(each.is_float for each in found) > len(found)
-    lowest = min(each.lowest for each in found if each.is_float == is_float)
-    highest = max(each.highest for each in found if each.is_float == is_float)
+    # Images of the other type, or that declare another depth, are read by their own convention.
+    is_float = 2 * sum(each.is_float for each in found.values()) > len(found)
+    depths = Counter(each.bits for each in found.values() if each.is_float == is_float)
+    bits = 0 if depths[0] else depths.most_common(1)[0][0]
+    found = {row: each for row, each in found.items() if each[:2] == (is_float, bits)}
+    # A stray file or two among 8-bit photos say nothing about a sensor's range.
+    intensity = _fitted(list(found.values()), may_stretch=len(found) > 2 or len(samples) <= 2)
+
+    bottom, top = limits(intensity.black, intensity.white)
+    suspects = [row for row, each in found.items() if each.lowest < bottom or each.highest > top]
+
+    def level(at: int) -> float | None:
+        with decoded(samples[suspects[at]], None, choice) as (values, _):
+            return level_outside(without_opacity(values), bottom, top)
+
+    levels = read_each(level, len(suspects))[0].values()
+    outliers = tuple(sorted(each for each in levels if each is not None))
+    has_negatives = any(each.lowest < 0 for each in found.values())
+    return replace(intensity, outliers=outliers, has_negatives=has_negatives)
+
+
+def _fitted(images: list[_Seen], may_stretch: bool) -> Intensity:
+    is_float, bits = images[0][:2]
+    studied = [each for each in images if each.bands]
+    # By channel. A grey image counts for all three.
+    bands = [[each.bands[channel % len(each.bands)] for each in studied] for channel in range(3)]
+    found = [[band for band in own if band] for own in bands]
+    ranges = {channel: band_of_set(own) for channel, own in enumerate(found) if own}
+    ranges = {channel: (low, high) for channel, (low, high) in ranges.items() if low < high}
+    extremes = np.array([(each.lowest, each.highest) for each in images])
+    if not ranges:  # Blank images, or masks: nothing tells a measurement from a fault.
+        return Intensity(is_float, *_nominal(extremes.min(), extremes.max(), is_float), bits=bits)
+
+    low, high = min(min(ranges.values())), max(map(max, ranges.values()))
+    least_span = _LEAST_CONTRAST * (high - low)
+    near = extremes[(extremes >= low - least_span) & (extremes <= high + least_span)]
+    black, white = _nominal(near.min(initial=low), near.max(initial=high), is_float)
+    if bits and high - low >= _LEAST_CONTRAST * 2**bits:
+        black, white = 0.0, float(2**bits - 1)
+    per_channel: tuple[tuple[float, float], ...] = ()
+    if may_stretch and not all(each.is_8_bit_copy for each in studied):
+        if high - low < _LEAST_CONTRAST * (white - black):
+            black, white = _with_margin(low, high)
+        if any(top - bottom < least_span for bottom, top in ranges.values()):
+            per_channel = tuple(_with_margin(*ranges.get(c, (low, high))) for c in range(3))
+    medians = [
+        (band.median - bottom) / (top - bottom)
+        for own, (bottom, top) in zip(found, per_channel or [(black, white)] * 3, strict=True)
+        for band in own
+    ]
+    typical = round(float(np.clip(np.median(medians), 0, 1)), 2)
+    return Intensity(is_float, black, white, per_channel, bits, typical)
+
+
+def _nominal(lowest: float, highest: float, is_float: bool) -> tuple[float, float]:
+    """The usual range for such values."""
+    # Signed data, and not just a resampler's overshoot.
+    if lowest < -(0.2 if is_float else 0.05) * abs(highest):
+        return float(lowest), max(float(highest), 0.0)
+    if is_float and highest < OVERSHOT_255:
+        return 0.0, 1.0 if highest < 2 else 255.0
     # Full scale for the fewest bits that hold the data: 12-bit values in a 16-bit file get 4095.
-    white = max(2 ** int(highest).bit_length() - 1, 255)
-    if is_float and highest < _OVERSHOT_255:
-        white = 1 if highest < 2 else 255
-    if lowest < -(0.2 if is_float else 0.05) * abs(
-        highest
-    ):  # Signed data, and not just a resampler's overshoot.
-        return Intensity(is_float, lowest, max(highest, 0.0))
-    return Intensity(is_float, 0.0, float(white))
+    return 0.0, float(max(2 ** int(highest).bit_length() - 1, 255))
 
 
-def has_opacity(values: Array) -> bool:
-    return values.shape[2] in (2, 4)
+def _with_margin(low: float, high: float) -> tuple[float, float]:
+    """A little wider, in round numbers, but within 16 bits if the values are."""
+    margin = _MARGIN * (high - low)
+    digits = -math.floor(math.log10(margin))
+    black = low - margin if low < 0 else max(low - margin, 0.0)
+    white = round(high + margin, digits)
+    return round(black, digits), white if high > 65535 else min(white, 65535.0)
 
 
-def on_white(values: Array, white: float) -> Array:
-    """An image with no opacity. One that had any becomes floats, so give a large one in strips."""
-    if not has_opacity(values):
-        return values
-    opacity = np.clip(values[..., -1:] / np.float32(white), 0, 1)
-    return np.asarray(values[..., :-1] * opacity + white * (1 - opacity))
+def _seen(values: Array, bits: int, is_studied: bool) -> _Seen:
+    values = without_opacity(values)
+    seen = _Seen(values.dtype.kind == "f", bits, float(values.min()), float(values.max()))
+    if not is_studied:
+        return seen
+    bands = tuple(band_of_image(values[..., channel]) for channel in range(values.shape[2]))
+    return seen._replace(bands=bands, is_8_bit_copy=_is_8_bit_copy(values, seen))
 
 
-def black_and_white(values: Array, intensity: Intensity | None) -> tuple[float, float]:
-    """The values that are black and white in one decoded image."""
-    if values.dtype == np.uint8:
-        return 0, 255
-    is_float = values.dtype.kind == "f"
-    if intensity and intensity.is_float == is_float:
-        if is_float and (white := _other_convention(values, intensity)):
-            return 0, white
-        blank = 2 * intensity.white - intensity.black
-        if _count(values, lambda strip: strip > blank) > 0.9 * values.size:
-            raise InputError(
-                f"its values are far above {intensity.white:g}, which is white in the training "
-                "images; scale it like those, or train again with it"
-            )
-        return intensity.black, intensity.white
-    # Training saw no image of this type, so only convention can give its range.
-    peak = values.max()
-    if is_float and peak < 2:
-        return 0, 1
-    is_16_bit = values.dtype.kind == "u" and values.itemsize == 2
-    return 0, 65535 if is_16_bit or peak >= 512 else 255
-
-
-def _other_convention(values: Array, intensity: Intensity) -> float | None:
-    """White, where floats plainly run to 1 and the training set's to 255, or the reverse."""
-    peak = values.max()
-    if (intensity.black, intensity.white) == (0, 255) and peak < 1.5:
-        return 1 if _count(values, lambda strip: strip % 1) else None
-    return (
-        255 if (intensity.black, intensity.white) == (0, 1) and 16 < peak < _OVERSHOT_255 else None
-    )
-
-
-def _count(values: Array, test: Callable[[Array], Array]) -> int:
-    return sum(int(np.count_nonzero(test(values[rows]))) for rows in strips(values.shape))
+def _is_8_bit_copy(values: Array, seen: _Seen) -> bool:
+    """Whether these are 8-bit values in a roomier type, and so must read as their original does."""
+    if values.itemsize < 4 or seen.lowest < 0 or seen.highest > 255:
+        return False
+    levels = thinned(values) * (255 if seen.highest <= 1 else 1)
+    return bool(np.abs(levels - np.rint(levels)).max() < 1e-3)
 
 
 def luminance(images: Floats) -> Floats:

@@ -4,7 +4,8 @@ import numpy as np
 from PIL import Image
 
 from fewatoms._arrays import Array
-from fewatoms.data._intensity import has_opacity, on_white
+from fewatoms.data._levels import Levels
+from fewatoms.data._opacity import has_opacity, without_opacity
 from fewatoms.data._strips import MAX_WHOLE_PIXELS, by_strips, strips
 
 
@@ -17,38 +18,39 @@ def reduced(values: Array, down: int, across: int) -> Array:
     return np.dstack([np.asarray(plane.reduce((across, down))) for plane in planes])
 
 
-def resized(values: Array, white: float, height: int, width: int) -> Array:
+def resized(values: Array, levels: Levels, height: int, width: int) -> Array:
     """The image laid on white and squeezed to this size, by Pillow's bilinear rule."""
     own_height, own_width = values.shape[:2]
     if (own_height, own_width) == (height, width):
-        return on_white(values, white)
+        return levels.on_white(values)
     if max(own_height, height) * max(own_width, width) <= MAX_WHOLE_PIXELS:
-        return _resized_whole(values, white, height, width)
+        return _resized_whole(values, levels, height, width)
     # The rule takes one axis at a time. The longer goes first, which leaves the least to keep.
     if own_height > own_width:
-        return resized(values.swapaxes(0, 1), white, width, height).swapaxes(0, 1)
+        return resized(values.swapaxes(0, 1), levels, width, height).swapaxes(0, 1)
 
     def resize_rows(rows: slice) -> Array:
-        return _resized_whole(values[rows], white, rows.stop - rows.start, width)
+        return _resized_whole(values[rows], levels, rows.stop - rows.start, width)
 
-    return _resized_whole(by_strips(resize_rows, values.shape), white, height, width)
+    return _resized_whole(by_strips(resize_rows, values.shape), levels, height, width)
 
 
-def _resized_whole(values: Array, white: float, height: int, width: int) -> Array:
-    n_colours = values.shape[2] - 1 if has_opacity(values) else values.shape[2]
+def _resized_whole(values: Array, levels: Levels, height: int, width: int) -> Array:
+    n_colours = without_opacity(values).shape[2]
     planes = [
-        _plane(values, channel, white).resize((width, height), Image.Resampling.BILINEAR)
+        _plane(values, channel, levels).resize((width, height), Image.Resampling.BILINEAR)
         for channel in range(n_colours)
     ]
     return np.dstack(list(map(np.asarray, planes)))
 
 
-def _plane(values: Array, channel: int, white: float) -> Image.Image:
+def _plane(values: Array, channel: int, levels: Levels) -> Image.Image:
     """One colour channel laid on white, as floats."""
     channels = [channel, -1] if has_opacity(values) else slice(channel, channel + 1)
+    own = levels.of_channel(channel)
 
     def convert(rows: slice) -> Image.Image:
-        strip = on_white(values[rows, :, channels], white)
+        strip = own.on_white(values[rows, :, channels])
         return Image.fromarray(strip[..., 0].astype(np.float32))
 
     parts = strips(values.shape)

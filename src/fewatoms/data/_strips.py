@@ -12,7 +12,7 @@ STRIP_PIXELS = 2**20
 # Above this, even one copy of a decoded image is worth avoiding.
 MAX_WHOLE_PIXELS = 2**24
 # An encoder's memory grows with a photo's longer side, however thin the photo is.
-_MAX_REDUCED_SIDE = 8192
+MAX_REDUCED_SIDE = 8192
 
 
 def strips(shape: Sequence[int], multiple: int = 1) -> list[slice]:
@@ -33,11 +33,22 @@ def by_strips(convert: Callable[[slice], Array], shape: Sequence[int], factor: i
     return joined
 
 
+def count_by_strips(values: Array, test: Callable[[Array], Array]) -> int:
+    """The number of values for which ``test`` is not zero."""
+    return sum(int(np.count_nonzero(test(values[rows]))) for rows in strips(values.shape))
+
+
+def thinned(values: Array) -> Array:
+    """An even sample of an image's rows and columns, of some thousands of pixels."""
+    step = math.isqrt(values.shape[0] * values.shape[1] // 2**14) + 1
+    return values[::step, ::step]
+
+
 def reduction(shape: Sequence[int], min_side: int) -> tuple[int, int]:
     """Whole factors for (height, width) that leave no side under ``min_side``.
 
     They are equal, unless the image is so long and thin that it must be squeezed.
     """
     factor = max(min(shape[:2]) // min_side, 1)
-    down, across = (max(factor, math.ceil(side / _MAX_REDUCED_SIDE)) for side in shape[:2])
+    down, across = (max(factor, math.ceil(side / MAX_REDUCED_SIDE)) for side in shape[:2])
     return down, across
