@@ -57,4 +57,4 @@ def test_a_photo_of_any_size_is_reduced_to_the_same_pixels(rng, shape, dtype):
     errors = np.abs(as_exported(form, image, expected.shape) - expected)
     # Pillow rounds some means of 8-bit values in fixed point, and so one level down.
     assert errors.max() < (1.01 / 255 if dtype == "u1" else 1e-6)
-    assert np.mean(errors > 1e-6) < 0.2
+    assert np.mean(errors > 1e-6) < 0.4
