@@ -60,6 +60,7 @@ WRITERS = {
     ),
     "png.tif": lambda values: tiff(values, compression="png"),
     "lerc.tif": lambda values: tiff(values, compression="lerc"),
+    "webp.tif": lambda values: tiff(values, compression="webp" if values.ndim == 3 else None),
     "jp2.tif": lambda values: tiff(values, compression="jpeg2000"),
     "half.tif": lambda values: tiff(
         np.float16(values / 255), photometric="rgb" if values.ndim == 3 else None
@@ -82,6 +83,11 @@ def test_dicom_is_no_image_file(tmp_path):
     (path := tmp_path / "scan.dcm").write_bytes(bytes(128) + b"DICM" + bytes(500))
     assert not is_image_file(path)
     assert "DICOM" in FORM.load([path])[1][0]
+
+
+def test_a_jpeg_of_12_bits_is_refused_as_such(picture):
+    content = imagecodecs.jpeg8_encode(in_12_bits(picture), bitspersample=12)
+    assert "more than 8 bits" in FORM.load([content])[1][0]
 
 
 def test_a_second_picture_in_a_jpeg_is_no_stack(picture):

@@ -52,7 +52,14 @@ def assert_keeps_contrast(images, scenes):
 
 @pytest.mark.parametrize(
     ("low", "span", "dtype"),
-    [(51241, 940, "u2"), (291, 20, "f4"), (21.5, 9, "f8"), (0, 0.02, "f4"), (-9000, 500, "i2")],
+    [
+        (51241, 940, "u2"),
+        (291, 20, "f4"),
+        (21.5, 9, "f8"),
+        (0, 0.02, "f4"),
+        (0, 1e-6, "f8"),
+        (-9000, 500, "i2"),
+    ],
 )
 def test_a_narrow_band_keeps_its_contrast(scenes, low, span, dtype):
     form, images = fit((low + span * scenes).astype(dtype))
@@ -84,6 +91,18 @@ def test_hot_and_dead_pixels_do_not_move_the_range(scenes, value, n_files):
     assert np.abs(images - 0.5).max() < 1.501
 
 
+@pytest.mark.parametrize(("low", "value"), [(0, 60_000), (51241, 60_000), (51241, 900)])
+@pytest.mark.parametrize(
+    "place", [np.s_[0], np.s_[:, 9], np.s_[5:7, 5:7], np.s_[1::5, 2::7]], ids=str
+)
+def test_a_fault_that_every_image_has_does_not_move_the_range(scenes, low, value, place):
+    counts = (low + 940 * scenes).astype(np.uint16)
+    for image in counts:
+        image[place] = value + np.arange(image[place].size).reshape(image[place].shape)
+    is_sound = (counts >= low) & (counts <= low + 940)
+    assert_keeps_contrast(fit(counts)[1][is_sound], scenes[is_sound])
+
+
 @pytest.mark.parametrize(
     ("low", "value", "dtype"),
     [(0, 65535, "u2"), (0, -9999, "i2"), (0, -3.4e38, "f4"), (0, -1e308, "f8"), (51241, 0, "u2")],
@@ -110,8 +129,17 @@ def test_one_odd_file_is_counted_and_does_not_flatten_the_rest(scenes):
     counts[5] *= 150
     form, images = fit(counts)
     assert_keeps_contrast(np.delete(images, 5, 0), np.delete(scenes, 5, 0))
-    assert "1 training image lies far outside" in str(form)
+    assert "far outside that: 1 of the training images" in str(form)
     assert "far above 511" in cause(form, counts[0] + 5000)
+
+
+def test_clouds_in_a_few_scenes_do_not_darken_the_rest(scenes):
+    scenes = np.tile(scenes, (3, 1, 1))
+    counts = (2000 * scenes).astype(np.uint16)
+    counts[:3, :8, :12] = 20_000
+    images = fit(counts)[1]
+    assert_keeps_contrast(images[3:], scenes[3:])
+    assert images[:3, :8, :12].min() > 1
 
 
 @pytest.mark.parametrize(("width", "peak"), [(2, 3000), (1, 3000), (2, 65535)])
@@ -210,7 +238,7 @@ def test_four_bands_that_a_writer_marked_as_opacity_are_asked_about(rng):
 def test_an_array_of_a_cut_out_equals_its_png(rng, n_channels):
     values = bands(rng, n_channels, "u1")
     values[:, 4:20, 4:20, -1], values[:, 21:, :, -1], values[:, :, 21:, -1] = 255, 0, 0
-    form, images = fit(values)
+    form, images = fit(values, "opacity" if n_channels == 2 else None)
     assert_array_equal(images, fit(list(map(imagecodecs.png_encode, values)))[1])
     assert "opacity" in str(form)
     assert_array_equal(read(replace(form, choice=""), values[0]), images[0])
@@ -220,11 +248,17 @@ def test_an_array_of_a_cut_out_equals_its_png(rng, n_channels):
     assert "--channels" in cause(PLAIN, faint)
 
 
-def test_a_sparse_saturated_second_channel_is_asked_about(rng):
+@pytest.mark.parametrize("level", [5, 128])
+def test_a_second_channel_that_is_a_mask_is_used(rng, level):
     values = bands(rng, 2, "u1")
-    values[..., 1] = 255 * (values[..., 1] < 5)
-    with pytest.raises(InputError, match=r"--channels 1,2.*--channels opacity"):
-        fit(values)
+    values[..., 1] = 255 * (values[..., 1] < level)
+    assert_allclose(fit(values)[1], values[..., [0, 1, 0]] / 255, atol=1e-6)
+
+
+def test_many_bands_are_found_on_the_right_axis_or_refused(rng):
+    cube = rng.integers(0, 256, (24, 24, 30), np.uint8)
+    assert_allclose(fit([tiff(cube)], "30")[1][0], cube[..., 29:] / 255, atol=1e-6)
+    assert "channels last" in cause(replace(PLAIN, choice="1,2,3"), first(cube)[:5])
 
 
 def test_channels_of_very_different_ranges_each_keep_their_contrast(scenes):

@@ -5,9 +5,9 @@ import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
 
-from fewatoms.data import PhotoFormat, load_training_images
+from fewatoms.data import Intensity, PhotoFormat, load_training_images
 from fewatoms.encoders._graph import Graph
-from fewatoms.model.export._input import conformed, declared_input
+from fewatoms.model.export._input import conformed, declared_input, input_notes
 
 # The type, the option, and each channel's lowest value and span.
 SETS = {
@@ -58,3 +58,12 @@ def test_a_photo_of_any_size_is_reduced_to_the_same_pixels(rng, shape, dtype):
     # Pillow rounds some means of 8-bit values in fixed point, and so one level down.
     assert errors.max() < (1.01 / 255 if dtype == "u1" else 1e-6)
     assert np.mean(errors > 1e-6) < 0.4
+
+
+def test_the_caller_is_told_what_the_graph_leaves_to_them():
+    assert input_notes(PhotoFormat(12, False, None, "")) == []
+    assert input_notes(PhotoFormat(12, False, Intensity(False, 0, 4095), "3,1,max")) == [
+        "Give it the max of a stack, and not the stack.",
+        "Give it all of an image's channels, on the last axis. It takes channels 3,1.",
+        "Do not scale the image: the graph does, and expects values 0 to 4,095.",
+    ]

@@ -293,14 +293,16 @@ def _open_file(file: ImageFile, as_format_1: bool) -> Image.Image | Tiff | JpegX
 
 def _best_reader(image: Image.Image, file: ImageFile, as_format_1: bool) -> _Opened:
     """The open file itself, unless Pillow would lose some of it."""
-    loses_bits = needs_own_reader(image)
+    is_unfit = needs_own_reader(image)
     if image.format != "TIFF":
-        if not loses_bits:
+        if not is_unfit:
             return image
         return Png16(image, _orientation(image)) if image.format == "PNG" else Jpeg2000(image, file)
-    if loses_bits or (not as_format_1 and may_hold_more(image)):
+    # Pillow's wheels cannot unpack WebP in a TIFF, and say so on the terminal.
+    is_unfit |= image.info.get("compression") == "webp"
+    if is_unfit or (not as_format_1 and may_hold_more(image)):
         tiff = Tiff.open(file, as_format_1)
-        if tiff and (loses_bits or tiff.holds_more_than(image)):
+        if tiff and (is_unfit or tiff.holds_more_than(image)):
             return tiff
     return image
 
@@ -338,7 +340,7 @@ def image_array(values: Array) -> Array:
             f"an array of shape {shape} is not an image: expected (height, width) or "
             "(height, width, channels)"
         )
-    if values.shape[0] <= 4 < min(values.shape[1:]):
+    if any(values.shape[0] <= few < min(values.shape[1:]) for few in (4, 16)):
         raise InputError(f"an array of shape {shape} is not an image: put its channels last")
     if values.dtype.kind not in "biuf":
         raise InputError(f"an array of {values.dtype} is not an image")

@@ -178,6 +178,8 @@ def _how_read(form: ImageFormat | PhotoFormat) -> str:
     phrases = (saved_choice(form.choice) or Choice()).in_words()
     if form.intensity:
         phrases.append(form.intensity.in_words(len(_numbers(form.choice)) or 3))
+        if count := len(form.intensity.outliers):
+            phrases.append(f"far outside that: {count} of the training images")
     return f" ({'; '.join(phrases)})" if phrases else ""
 
 

@@ -70,8 +70,13 @@ def not_an_image(file: ImageFile) -> str:
     """Why no reader knows this file, and what to do."""
     if not (len(file) if isinstance(file, bytes) else Path(file).stat().st_size):
         return "the file is empty"
-    if content_of(file, 132)[128:] == b"DICM":
+    start = content_of(file, 132)
+    if start[128:] == b"DICM":
         return "DICOM is not read; convert it to a 16-bit PNG or TIFF"
+    if start.startswith(b"\xff\xd8\xff"):
+        return "this JPEG is damaged, or has more than 8 bits and must be converted to a TIFF"
+    if start.startswith((b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  ")):
+        return "this JPEG 2000 is damaged, or has over four bands and must be converted to a TIFF"
     cause = "not a JPEG, PNG, WebP, TIFF, BMP, GIF, PGM, TGA, JPEG 2000, JPEG XL"
     if _can_read_heic():
         return f"{cause}, AVIF or HEIC image; convert it to one"

@@ -39,7 +39,8 @@ class Intensity:
     has_negatives: bool = False  # whether any training image has, if only as no-data
 
     def __post_init__(self) -> None:
-        if not all(black < white for black, white in [(self.black, self.white), *self.per_channel]):
+        ranges = [(self.black, self.white), *self.per_channel]
+        if not all(0 < white - black < math.inf for black, white in ranges):
             raise ValueError("white must lie above black")
         if len(self.per_channel) not in (0, 3):
             raise ValueError("there must be a range for each of three channels, or for none")
@@ -54,11 +55,13 @@ class Intensity:
 
     def in_words(self, n_channels: int = 3) -> str:
         ranges = self.per_channel[:n_channels] or [(self.black, self.white)]
-        text = ", ".join(f"{black:,.8g} to {white:,.8g}" for black, white in ranges)
-        text = f"values by channel {text}" if self.per_channel else f"values {text}"
-        if count := len(self.outliers):
-            text += f"; {count} training {'image lies' if count == 1 else 'images lie'} far outside"
-        return text
+        text = ", ".join(_range_in_words(*each) for each in ranges)
+        return f"values by channel {text}" if self.per_channel else f"values {text}"
+
+
+def _range_in_words(black: float, white: float) -> str:
+    digits = max(2 - math.floor(math.log10(white - black)), 0)
+    return f"{round(black, digits):,.12g} to {round(white, digits):,.12g}"
 
 
 def limits(black: Any, white: Any) -> tuple[Any, Any]:
@@ -193,7 +196,7 @@ def _is_8_bit_copy(values: Array, seen: _Seen) -> bool:
     if values.itemsize < 4 or seen.lowest < 0 or seen.highest > 255:
         return False
     levels = thinned(values) * (255 if seen.highest <= 1 else 1)
-    return bool(np.abs(levels - np.rint(levels)).max() < 1e-3)
+    return np.allclose(levels, np.rint(levels), rtol=1e-5, atol=0)
 
 
 def luminance(images: Floats) -> Floats:

@@ -34,10 +34,11 @@ def _with_last_channel_settled(
     tiffs = [row for row in even if headers[row].is_tiff and headers[row].layout.opacity]
     if last := _last_channel(samples, arrays, choice):
         n_channels = max(headers[row].layout.n_channels for row in arrays)
-        if last.is_plainly_opacity:
+        # Two channels can both be used, which loses nothing whatever the second is.
+        if last.is_plainly_opacity and (n_channels == 4 or not last.varies):
             return choice._replace(opacity=True)
-        if n_channels == 4 or not last.is_plainly_measured:
-            raise _question(f"The arrays have {n_channels} channels", n_channels, choice)
+        if n_channels == 4:
+            raise _question("The arrays have 4 channels", n_channels, choice)
     if 2 * len(tiffs) > len(headers) and (last := _last_channel(samples, tiffs, choice)):
         n_channels = headers[tiffs[0]].layout.n_channels
         if last.varies and last.is_plainly_measured:

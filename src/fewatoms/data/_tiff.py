@@ -219,8 +219,10 @@ def _has_bands_last(series: Any) -> bool:
     """Whether tifffile saved an array of (height, width, bands), which it does as a page a row."""
     if series.kind != "shaped" or series.ndim != 3 or series.keyframe.samplesperpixel > 1:
         return False
-    is_thin = series.shape[2] <= _MAX_BANDS_LAST and series.shape[2] < min(series.shape[:2])
-    return bool(series.axes in ("YXC", "YXS") or (series.axes == "QYX" and is_thin))
+    height, width, n_bands = series.shape
+    is_thin = n_bands <= _MAX_BANDS_LAST and n_bands < min(height, width)
+    is_square = height == width != n_bands and height > _MAX_BANDS_LAST
+    return bool(series.axes in ("YXC", "YXS") or (series.axes == "QYX" and (is_thin or is_square)))
 
 
 def _grid(series: Any, count: int) -> Array:

@@ -30,6 +30,23 @@ def declared_input(form: Format, is_grey: bool) -> onnx.ValueInfoProto:
     return onnx.helper.make_tensor_value_info(INPUT, kind, ["height", "width", channels])
 
 
+def input_notes(form: Format) -> list[str]:
+    """What the caller must know of the input, beyond its shape and type."""
+    if isinstance(form, VectorFormat):
+        return []
+    choice, notes = saved_choice(form.choice) or Choice(), []
+    if choice.plane:
+        [plane] = Choice(plane=choice.plane).in_words()
+        notes.append(f"Give it {plane}, and not the stack.")
+    if choice.numbers:
+        [channels] = Choice(choice.numbers).in_words()
+        notes.append(f"Give it all of an image's channels, on the last axis. It takes {channels}.")
+    if form.intensity:
+        values = form.intensity.in_words(len(choice.numbers) or 3)
+        notes.append(f"Do not scale the image: the graph does, and expects {values}.")
+    return notes
+
+
 def conformed(graph: Graph, form: ImageFormat | PhotoFormat, is_grey: bool) -> str:
     """What ``form`` makes of the input: (height, width, channels) in 0-1."""
     image = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
