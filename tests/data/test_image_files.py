@@ -100,11 +100,19 @@ def test_a_second_picture_in_a_jpeg_is_no_stack(picture):
 )
 def test_a_jpeg_may_lack_its_end_marker_but_no_pixel(rng, options):
     whole = saved(rng.integers(0, 256, (48, 64, 3), np.uint8), "JPEG", **options)
-    for tail in (b"", b"\xff", b"\xff\xd8 a maker's trailer \xff\xd8"):
+    for tail in (b"", b"\xff", b"\xff\xd8 a maker's trailer \xff\xd8", b"\xff\xd9" + bytes(99)):
         assert_array_equal(read(whole[:-2] + tail), read(whole))
     ends = [at for at in range(700, len(whole) - 8) if whole[at] == 0xFF and whole[at + 1]]
     for end in (*ends, *range(700, len(whole) - 8, 37), len(whole) - 8):
         assert FORM.load([whole[:end]])[1], end
+
+
+def test_zeros_after_a_jpeg_do_not_stand_for_pixels(picture):
+    whole = saved(picture, "JPEG")
+    assert_array_equal(read(whole[:-2] + bytes(9999)), read(whole))
+    assert "truncated" in FORM.load([whole[:-100] + bytes(9999)])[1][0]
+    black = np.zeros((512, 512, 3), np.uint8)  # Its own rows are coded as zeros.
+    assert_array_equal(read(saved(black, "JPEG", optimize=True)[:-2]), 0)
 
 
 @pytest.mark.filterwarnings("error")

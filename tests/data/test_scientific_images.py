@@ -179,6 +179,13 @@ def test_a_declared_depth_says_what_is_white(scenes, bits):
         assert_allclose(read(form, files[0]), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("bits", [2, 4, 6, 7])
+def test_a_depth_under_8_bits_reaches_white(scenes, bits):
+    values = (scenes[0] * 2**bits).astype(np.uint8)
+    found = read(PLAIN, tiff(values, bitspersample=bits))[..., 0]
+    assert_allclose(found, values / (2**bits - 1), atol=0.002)
+
+
 def two_pages(planes, **options):
     with tifffile.TiffWriter(stream := io.BytesIO()) as writer:
         for plane in planes:

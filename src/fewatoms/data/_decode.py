@@ -33,7 +33,7 @@ from fewatoms.data._image_files import (
     not_an_image,
     open_image,
 )
-from fewatoms.data._jpeg_end import load_without_end
+from fewatoms.data._jpeg_end import loaded_jpeg
 from fewatoms.data._opacity import array_layout
 from fewatoms.data._pixel_limit import pixel_limit, require_pixel_limit
 from fewatoms.data._profiles import in_srgb
@@ -180,18 +180,15 @@ def _values(image: _Opened, source: Any, min_side: int | None, choice: Choice | 
         values = _upright(image.read(), image.orientation)
         return _finite(_chosen(values, image.layout, choice))
     hdr = None if choice is None else hdr_of(image)
+    if image is not source and image.format in ("JPEG", "MPO"):
+        image = loaded_jpeg(image, source, min_side, as_format_1=choice is None)
     try:
         image.load()
     except OSError:
-        if image is source:
-            raise
-        if image.format == "TIFF":  # tifffile knows more kinds of compression.
-            with suppress(Exception):
+        if image is not source and image.format == "TIFF":
+            with suppress(Exception):  # tifffile knows more kinds of compression.
                 return _values(Tiff(source, choice is None), source, min_side, choice)
-        is_jpeg = image.format in ("JPEG", "MPO")
-        if not (is_jpeg and (whole := load_without_end(content_of(source), min_side))):
-            raise
-        image = whole
+        raise
     if image.mode in HIGH_BIT_DEPTH_MODES:
         values = _high_bit_depth_values(image)
     else:

@@ -1,20 +1,44 @@
-"""JPEGs that hold every pixel but lack the end marker, as some phones' panoramas do."""
+"""JPEGs with no end marker. Some phones' panoramas hold every pixel, and a cut file does not."""
 
 import hashlib
+import os
 import re
+from typing import Any, cast
 
 from PIL import Image
 
-from fewatoms.data._image_files import open_image
+from fewatoms.data._image_files import ImageFile, content_of, open_image
 from fewatoms.data._strips import strips
 
 _START_OF_SCAN, _END = b"\xff\xda", b"\xff\xd9"
 # Within a scan, 0xFF is followed by 0, by more of itself, or by a restart number.
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
+_MIN_ZEROS = 16
 _FILLERS = (bytes(16), b"\xb6\x5d" * 8)
 
 
-def load_without_end(content: bytes, min_side: int | None) -> Image.Image | None:
+def loaded_jpeg(
+    image: Any, file: ImageFile, min_side: int | None, as_format_1: bool
+) -> Image.Image:
+    """The open ``image`` of this file once it is loaded, or another with the same pixels."""
+    image.fp.seek(-_MIN_ZEROS, os.SEEK_END)
+    ends_in_zeros = not any(image.fp.read())
+    try:
+        image.load()
+    except OSError:
+        if whole := _load_without_end(content_of(file), min_side):
+            return whole
+        raise
+    # A download that stops can leave zeros, which the decoder takes for the missing rows.
+    if ends_in_zeros and not as_format_1:
+        content = content_of(file).rstrip(b"\0")
+        has_end = content.rfind(_END) > content.rfind(_START_OF_SCAN)
+        if not (has_end or _load_without_end(content, min_side)):
+            raise OSError("image file is truncated, and filled up with zeros")
+    return cast(Image.Image, image)
+
+
+def _load_without_end(content: bytes, min_side: int | None) -> Image.Image | None:
     """The loaded image, or None if the file is really cut short.
 
     The decoder reads a few bytes ahead, so it is given some. It decodes twice, with two

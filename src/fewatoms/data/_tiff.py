@@ -130,8 +130,9 @@ class Tiff:
         if self._kind == "PALETTE":
             return np.asarray((pages.first.colormap.T >> 8).astype(np.uint8)[values[..., 0]])
         full = 1 if values.dtype.kind == "f" else 2**self._depth - 1
-        if self._depth < 8:
-            values, full = values.astype(np.uint8) * np.uint8(255 // full), 255
+        if self._depth == 1 or (self._depth < 8 and not self._as_format_1):
+            levels = np.linspace(0, 255, full + 1).round().astype(np.uint8)
+            values, full = levels[values.view(np.uint8)], 255
         for rows in strips(values.shape):
             colours = values[rows, :, : self._multiplier or self.layout.opacity]
             if self._kind == "MINISWHITE":
