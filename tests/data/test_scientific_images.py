@@ -179,6 +179,13 @@ def test_a_declared_depth_says_what_is_white(scenes, bits):
         assert_allclose(read(form, files[0]), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_ome_may_declare_the_depth_if_the_values_agree(scenes, white):
+    values = (scenes[0] * white).astype(np.uint16)
+    content = tiff(values, ome=True, metadata={"SignificantBits": 12})
+    assert_allclose(read(PLAIN, content)[..., 0], values / white, atol=1e-6)
+
+
 @pytest.mark.parametrize("bits", [2, 4, 6, 7])
 def test_a_depth_under_8_bits_reaches_white(scenes, bits):
     values = (scenes[0] * 2**bits).astype(np.uint8)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,6 +59,7 @@ class Tiff:
             # A stored strip or tile is unpacked whole before it is copied in, and may be the page.
             n_values = math.prod(pages.shape) + math.prod(page.chunks)
             self._may_hold_nan = "nan" in str(page.tags.valueof("GDAL_NODATA")).lower()
+            in_ome = re.search(r' SignificantBits="(1[0-5])"', tiff.ome_metadata or "")
 
         opacity = None
         if n_channel_pages == 1:
@@ -71,7 +73,8 @@ class Tiff:
         self._n_bands = n_bands
         self.layout = Layout(n_channel_pages * n_bands, opacity, n_planes)
         self.is_8_bit = self._dtype in (np.uint8, np.bool_) or self._kind == "PALETTE"
-        self.bits = declared_bits(self._depth) if self._dtype.kind == "u" else 0
+        depth = int(in_ome[1]) if in_ome and self._depth == 16 else self._depth
+        self.bits = declared_bits(depth) if self._dtype.kind == "u" else 0
         self.n_bytes = n_values * self._dtype.itemsize
         if n_planes > 1 or n_channel_pages > 1 or n_bands > 4 or self._kind == "PALETTE":
             self.n_bytes += 3 * math.prod(self.size) * (2 * self._dtype.itemsize + 4)
@@ -111,6 +114,8 @@ class Tiff:
         if choice.plane == "mean" and len(planes) > 1:
             total /= len(planes)
             total = total if dtype.kind == "f" else np.rint(total, out=total).astype(dtype)
+        if self.bits and int(total.max()) >= 2**self.bits:  # The camera shifted its bits up.
+            self.bits = 0
         if self._may_hold_nan and dtype.kind == "f" and not self._as_format_1:
             for rows in strips(total.shape):  # NaN becomes a no-data value like any other.
                 total[rows][np.isnan(total[rows])] = max(np.finfo(dtype).min.item(), -1e38)
