@@ -4,9 +4,12 @@ It is for an environment without PyTorch. To cover another command, add a line t
 """
 
 import json
+import re
+import shutil
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -45,6 +48,20 @@ def exported_label(path: str, photo: str) -> str:
     return ["disc", "square", "triangle"][probabilities.argmax()]
 
 
+def served_label(model: str, photo: str) -> str:
+    print("fewatoms serve", model, flush=True)
+    command = ["fewatoms", "serve", model, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = next(
+                found[0] for line in server.stderr if (found := re.search(r"http://[\d.:]+", line))
+            )
+            with urlopen(f"{address}/predict", Path(photo).read_bytes(), timeout=60) as response:
+                return json.load(response)["label"]
+        finally:
+            server.terminate()
+
+
 def main() -> None:
     assert not any(map(find_spec, ("torch", "timm", "onnxscript")))
     write_photos("photos", ["disc", "triangle"], 8, seed=0)
@@ -65,7 +82,21 @@ def main() -> None:
         assert exported_label(f"{precision}.onnx", query) == "triangle"
 
     run("train photos -o tiles.fewatoms --encoder mobilenet --views tiles3 --no-mirror")
-    assert "'.[torch]'" in run("train photos -o no.fewatoms --encoder resnet50", status=1).stderr
+    assert served_label("three.fewatoms", query) == "triangle"
+    compared = run("compare photos --repeats 1 --methods kcrc,crc,dpl --json")
+    assert all(row["accuracy"] > 0.7 for row in json.loads(compared.stdout)["results"])
+    assert "src: accuracy 9" in run("demo").stdout
+    assert "on edges" in run("train photos -o small.fewatoms --image-size 32").stderr
+
+    deep_model = Path(__file__).parents[1] / "tests/model/saved/1/dsdl.fewatoms"
+    shutil.copy(deep_model, "deep.fewatoms")
+    for line in (
+        "train photos -o no.fewatoms --encoder resnet50",
+        "train photos -o no.fewatoms --encoder autoencoder",
+        "train photos -o no.fewatoms --method dsrc",
+        f"predict deep.fewatoms {query}",
+    ):
+        assert "'.[torch]'" in run(line, status=1).stderr
 
 
 if __name__ == "__main__":

@@ -19,10 +19,10 @@ from sklearn.base import clone
 from fewatoms import DPL, DSDL, DSRC, SRC, SupervisedDSRC
 from fewatoms.classifiers import Classifier
 from fewatoms.data import load_training_images
-from fewatoms.deep._dsrc_network import DSRCNetwork
-from fewatoms.deep._dsrc_presets import PRESETS
 from fewatoms.deep._trainer import Trainer
-from fewatoms.encoders import CONTRAST_RADIUS, EdgeEncoder, PixelEncoder
+from fewatoms.deep.dsrc._network import DSRCNetwork
+from fewatoms.deep.dsrc._presets import PRESETS
+from fewatoms.encoders.pixels import CONTRAST_RADIUS, EdgeFeatures, PixelFeatures
 
 # A row's name, and the call that gives its predictions. Later calls may build on earlier ones.
 Rows = Iterator[tuple[str, Callable[[], Any]]]
@@ -41,7 +41,7 @@ def on_best_pixels(classifier: Classifier, split: Split) -> Any:
         form, images, _ = load_training_images(split.train, None, colour=colour)
         if colour and form.channels == 1:
             continue
-        encoder = PixelEncoder(radius)
+        encoder = PixelFeatures(radius)
         fitted = clone(classifier).fit(encoder.encode(images), split.labels, split.groups)
         rows, scores = fitted.held_out_scores()
         accuracy = np.mean(fitted.classes_[scores.argmax(axis=1)] == split.labels[rows])
@@ -53,7 +53,7 @@ def on_best_pixels(classifier: Classifier, split: Split) -> Any:
 def on_edge_maps(split: Split) -> Any:
     """The fast preset's decoder target, windowed and whitened like its embedding."""
     form, images, _ = load_training_images(split.train, 32)
-    encode = EdgeEncoder.fit(images).encode
+    encode = EdgeFeatures.fit(images).encode
     fitted = SRC(positive=True).fit(encode(images), split.labels, split.groups)
     return fitted.predict(encode(form.load(split.test)[0]))
 

@@ -32,10 +32,10 @@ def right(model: fewatoms.Model, paths: Paths, **options: Any) -> NDArray[np.boo
 
 def regression_on_views(model: fewatoms.Model, draw: Draw) -> float:
     """Each view a training row, and the mean of a query's views. At the baseline's scale."""
-    width = model.reader.pretrained.width
+    width = model.encoder.network.width
 
     def views(paths: Paths) -> NDArray[Any]:
-        rows = model.reader.load(paths, False).samples[:, :-COLOUR_FEATURES]
+        rows = model.encoder.load(paths, False).samples[:, :-COLOUR_FEATURES]
         return 45 * rows.reshape(len(paths), -1, width)
 
     known = views(draw.train)

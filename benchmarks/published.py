@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from protocols import Split, parser, print_machine, print_table, verdict
 
-from fewatoms.model import METHODS
+from fewatoms._methods import METHODS
 
 TOLERANCE = 1.5
 GU = {"src": 96.5, "crc": 97.0, "lc-ksvd2": 96.7, "fddl": 96.7, "dpl": 97.5}
@@ -120,7 +120,7 @@ def main() -> None:
 
     print_table(
         ["Pixels, one draw", *FLOORS, ""],
-        (floors(m.name) for m in METHODS.values() if not m.is_deep),
+        (floors(m.name) for m in METHODS.values() if not m.needs_torch),
     )
 
     def noisy(rng: Rng) -> Split:

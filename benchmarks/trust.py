@@ -124,13 +124,13 @@ class Variations:
     """Changed versions of real photos. Each is written once, so that it is encoded once."""
 
     def __init__(self, folder: Path, store: Path) -> None:
-        self._store, self._paths = store, photos(folder)[::3]
-        self._labels = labels_of(self._paths)
+        self._store, self._grids = store, photos(folder)[::3]
+        self._labels = labels_of(self._grids)
 
     def _file(self, row: int, name: str, change: Callable[[Image.Image, Generator], Any]) -> Path:
         if not (path := self._store / name).exists():
             rng = np.random.default_rng(list(name.encode()))
-            change(Image.open(self._paths[row]), rng).save(path, quality=90)
+            change(Image.open(self._grids[row]), rng).save(path, quality=90)
         return path
 
     def augmented_copies(self, rng: Generator, _: Path) -> Outcome:
@@ -158,9 +158,9 @@ class Variations:
 
         def pairs(rows: Any) -> tuple[list[Path], list[str]]:
             dusk = [self._file(row, f"dusk-{row}.jpg", darken) for row in rows]
-            return [*self._paths[rows], *dusk], ["day"] * len(rows) + ["dusk"] * len(rows)
+            return [*self._grids[rows], *dusk], ["day"] * len(rows) + ["dusk"] * len(rows)
 
-        order = rng.permutation(len(self._paths))
+        order = rng.permutation(len(self._grids))
         return fewatoms.train(*pairs(order[:12])), *pairs(order[12:])
 
     def fixed_cameras(self, rng: Generator, _: Path) -> Outcome:
@@ -168,7 +168,7 @@ class Variations:
 
         def shoot(is_empty: bool, image: Image.Image, own: Generator) -> Image.Image:
             if not is_empty:
-                thing = Image.open(self._paths[own.integers(len(self._paths))]).resize((48, 48))
+                thing = Image.open(self._grids[own.integers(len(self._grids))]).resize((48, 48))
                 image.paste(thing, tuple(own.integers(0, min(image.size) - 48, 2).tolist()))
             frame = np.asarray(image) * own.uniform(0.9, 1) + own.normal(
                 0, 3, (*image.size[::-1], 3)

@@ -7,8 +7,8 @@ import pytest
 from typer.main import get_command
 
 import fewatoms
+from fewatoms._methods import METHODS
 from fewatoms.cli import app
-from fewatoms.model import METHODS
 
 ROOT = Path(__file__).parents[1]
 
@@ -22,12 +22,20 @@ def test_the_python_examples_run(page, make_folder, tmp_path, monkeypatch, capsy
     assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize("method", list(METHODS))
-def test_every_parameter_is_documented(method):
+def parts_about(method):
+    """The rows of docs/methods.md that name this method's class, and the sections that it has."""
     page = (ROOT / "docs/methods.md").read_text("utf-8")
-    assert [
-        name for name in METHODS[method].build({}).get_params() if f"`{name}`" not in page
-    ] == []
+    introduction, *sections = re.split(r"^##+ ", page, flags=re.MULTILINE)
+    bases = [base.__name__ for base in method.estimator_class.__mro__]
+    lines = [line for line in page.splitlines() if f"`{method.class_name}`" in line]
+    titled = [each for each in sections if re.sub(r"\W", "", each.split("\n")[0]) in bases]
+    return "".join([introduction, *lines, *titled])
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_every_parameter_is_documented_with_its_method(method):
+    text = parts_about(method)
+    assert [name for name in method.build({}).get_params() if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize(
@@ -47,26 +55,21 @@ def test_the_example_scripts_run(name, expected, make_folder, tmp_path, monkeypa
     assert expected in capsys.readouterr().out
 
 
-def test_the_readmes_commands_run(run, make_folder):
-    make_folder("other-photos", seed=1)
-    next(make_folder("photos").glob("*/*.png")).rename("new.jpg")
-    lines = re.findall(
-        r"^fewatoms ([^#\n]+)", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE
-    )
-    lines = [
-        line
-        for line in lines
-        if line.split()[0] in ("train", "predict", "explain", "evaluate", "audit", "export")
-    ]
-    assert len(lines) > 5
-    # These made-up images are small, and on small images auto may not pick a method that exports.
-    assert [run(line + " --exportable" * line.startswith("train")).code for line in lines] == [
-        0
-    ] * len(lines)
+def test_the_readmes_commands_run(run, make_photos, tiny_network, monkeypatch):
+    monkeypatch.setattr("fewatoms.model.training._plan.DEFAULT_ENCODER", str(tiny_network))
+    make_photos("other-photos", seed=1)
+    next(make_photos("photos").glob("*/*.jpg")).rename("new.jpg")
+    lines = re.findall(r"^fewatoms ([^#\n]+)", (ROOT / "README.md").read_text("utf-8"), re.M)
+    lines = [line for line in lines if line.split()[0] not in ("demo", "serve")]
+    assert len(lines) > 6
+    assert [line for line in lines if run(line).code] == []
+    assert fewatoms.load("my.fewatoms").encoder.network_name == tiny_network.name
 
 
 def test_every_option_is_documented():
+    """In a code span, as a whole word: ``--image`` is not documented by ``--image-size``."""
     pages = "".join(path.read_text("utf-8") for path in (ROOT / "docs").glob("*.md"))
+    documented = set(re.findall(r"--[a-z-]+", " ".join(re.findall(r"`[^`\n]+`", pages))))
     options = {
         option
         for command in get_command(app).commands.values()
@@ -74,7 +77,7 @@ def test_every_option_is_documented():
         for option in parameter.opts[:1]
         if option.startswith("--") and option != "--output"
     }
-    assert [option for option in options if option not in pages] == []
+    assert options - documented == set()
 
 
 def test_every_link_leads_somewhere():

@@ -10,9 +10,9 @@ from performance.shapes import Vectors, vectors
 from protocols import print_table, race, timed, verdict
 
 from fewatoms import SRC, KernelCRC
+from fewatoms._methods import METHODS
 from fewatoms.data import read_labelled
-from fewatoms.encoders import EdgeEncoder
-from fewatoms.model import METHODS
+from fewatoms.encoders.pixels import EdgeFeatures
 from fewatoms.solvers import lasso, omp
 
 SHAPES = [(1000, 64, 500), (10_000, 64, 500), (300, 4096, 4), (3000, 4096, 4)]
@@ -48,7 +48,7 @@ def every_method(data: Path) -> None:
         return f"{fit:.3f}; {1e3 * batch:,.1f}; {1e3 * single:.2f}"
 
     def rows() -> Any:
-        for name in (name for name, method in METHODS.items() if not method.is_deep):
+        for name in (name for name, method in METHODS.items() if not method.needs_torch):
             yield f"`{name}`", *(cell(name, shape) for shape in SHAPES)
         yield "Matrix products", *(floor(*shape) for shape in SHAPES)
 
@@ -126,7 +126,7 @@ def many_photos(data: Path) -> None:
         read_labelled(data / f"{name}.npz", usual_part="all") for name in ("svhn", "usps")
     )
     images = svhn.samples.astype(np.float32) / 255
-    edges = EdgeEncoder.fit(images[:2000]).encode(images)
+    edges = EdgeFeatures.fit(images[:2000]).encode(images)
 
     def split(X: Any, y: Any, is_test: Any) -> Vectors:
         return Vectors(X[~is_test], y[~is_test], X[is_test], y[is_test])

@@ -9,6 +9,7 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Shape = tuple[int, ...]
 
 
 def unit_rows(rows: Floats) -> Floats:

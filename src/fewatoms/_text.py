@@ -1,6 +1,7 @@
-"""Users' text, made safe to show."""
+"""Users' text and our figures, made fit to show."""
 
 import re
+from collections.abc import Sequence
 
 # Control characters, those that reorder or break a line, and bytes that were not UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -9,3 +10,16 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def plain(text: object) -> str:
     """One line, with anything that a terminal would act on spelled out."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def listed(items: Sequence[str], limit: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more
+
+
+def percent(probability: float) -> str:
+    """A probability for a person to read. It is never 100%, which no model can promise."""
+    if probability > 0.99:
+        return ">99%"
+    return "<1%" if probability < 0.01 else f"{probability:.0%}"

@@ -10,9 +10,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fewatoms import DPL, DSCSRC, DSDL, DSRC, FDDL, SRC, InputError, KernelCRC, SupervisedDSRC
-from fewatoms.model import METHODS
+from fewatoms._methods import METHODS
 
-SHALLOW = [method.build({}) for method in METHODS.values() if not method.is_deep]
+SHALLOW = [method.build({}) for method in METHODS.values() if not method.needs_torch]
 SHALLOW += [KernelCRC(rule="residual"), SRC(n_nonzero=10), FDDL(rule="local")]
 DEEP = [
     DSRC(pretrain_epochs=15, joint_epochs=1),
@@ -76,8 +76,8 @@ def two_settings(estimator):
     params = estimator.get_params()
     if params.get("n_nonzero"):
         return "n_nonzero", [4, 8]
-    for name, path in estimator.tuning_paths(10).items():
-        return name, path.values[max(path.start - 1, 0) :][:2]
+    for name, grid in estimator.tuning_grids(10).items():
+        return name, grid.values[max(grid.start - 1, 0) :][:2]
     return ("alpha", [0.01, 0.1]) if "alpha" in params else ("max_iter", [20, 1000])
 
 

@@ -36,15 +36,15 @@ def assert_descends(costs):
     assert costs[-1] < costs[0]
 
 
-def svm_cost(codes, y, machine, hinge_weight):
-    shortfalls = 1 - (2 * np.eye(3)[y] - 1) * (codes @ machine.weights.T + machine.bias)
-    return squared(machine.weights) + hinge_weight * squared(shortfalls.clip(0))
+def svm_cost(codes, y, svm, hinge_weight):
+    shortfalls = 1 - (2 * np.eye(3)[y] - 1) * (codes @ svm.weights.T + svm.bias)
+    return squared(svm.weights) + hinge_weight * squared(shortfalls.clip(0))
 
 
 def test_the_machine_matches_liblinear(data):
     X, y = data
     theirs = LinearSVC(C=2.5, intercept_scaling=300, dual=False, tol=1e-12, max_iter=9999).fit(X, y)
-    ours = _svm.fit_machine(X, _svm.signs_of(y), 5.0)
+    ours = _svm.fit_svm(X, _svm.signs_of(y), 5.0)
     assert_allclose(_svm.outputs_of(X, ours), theirs.decision_function(X), atol=2e-3)
 
 
@@ -80,8 +80,8 @@ def test_svgdl_descends(data):
     )
     assert_descends(
         [
-            squared(X - A @ D) + 0.02 * squared(A) + 0.02 * svm_cost(A, y, machine, 5)
-            for A, D, machine in _svgdl.rounds(X, y, settings)
+            squared(X - A @ D) + 0.02 * squared(A) + 0.02 * svm_cost(A, y, svm, 5)
+            for A, D, svm in _svgdl.rounds(X, y, settings)
         ]
     )
 
@@ -130,12 +130,12 @@ def test_erddpl_descends(data, rng):
 
 
 def test_svm_ddpl_descends(data, rng):
-    shared = _svm_ddpl.SharedMachine(5.0)
+    shared = _svm_ddpl.SharedSVM(5.0)
 
     def then(pairs):
         shared.update(pairs)
         return 0.01 * svm_cost(
-            block_diag(*(p.codes for p in pairs)), np.sort(data[1]), shared.machine, 5
+            block_diag(*(p.codes for p in pairs)), np.sort(data[1]), shared.svm, 5
         )
 
     def cost(pair, own, others):

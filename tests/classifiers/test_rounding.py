@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from fewatoms import FDDL, SRC, KernelCRC
-from fewatoms.model import METHODS
+from fewatoms._methods import METHODS
 
-SHALLOW = [method.build({}) for method in METHODS.values() if not method.is_deep]
+SHALLOW = [method.build({}) for method in METHODS.values() if not method.needs_torch]
 SHALLOW += [KernelCRC(rule="residual"), SRC(n_nonzero=10), FDDL(rule="local")]
 
 

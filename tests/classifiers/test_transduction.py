@@ -41,8 +41,8 @@ def test_strange_and_blank_queries_teach_nothing(rng):
     X = draw(y, rng, 0.2)
     fitted = KernelCRC(0.05, gamma=0.5).fit(X[:6], y[:6])
     crowd = np.vstack([X[6:], rng.normal(size=40) + rng.normal(0, 0.1, (30, 40)), np.zeros(40)])
-    scores = fitted.transduce_loaded(crowd)
-    assert_allclose(scores[:54], fitted.transduce_loaded(X[6:]))
+    scores = fitted.transduce_with(fitted.fitted_parts(), crowd)
+    assert_allclose(scores[:54], fitted.transduce_with(fitted.fitted_parts(), X[6:]))
     assert scores[-1].tolist() == [-1] * 3
 
 
@@ -50,7 +50,12 @@ def test_copies_in_training_do_not_switch_it_off(rng):
     y = np.arange(60) % 3
     X = draw(y, rng, 0.2)
     fitted = KernelCRC(0.05, gamma=0.5).fit(np.tile(X[:9], (2, 1)), np.tile(y[:9], 2))
-    assert np.abs(fitted.transduce_loaded(X[9:]) - fitted.class_scores(X[9:])).max() > 0.01
+    assert (
+        np.abs(
+            fitted.transduce_with(fitted.fitted_parts(), X[9:]) - fitted.class_scores(X[9:])
+        ).max()
+        > 0.01
+    )
 
 
 def test_a_class_that_is_guessed_too_often_does_not_take_over(rng):

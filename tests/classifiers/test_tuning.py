@@ -11,6 +11,6 @@ def test_choosing_among_useless_settings_does_not_inflate_accuracy(rng):
         trials = [HeldOut(rows, rng.normal(size=(40, 2))) for _ in range(8)]
         winner = trials[tuner.best_of(trials)]
         of_winner.append(np.mean(winner.scores.argmax(axis=1) == labels))
-        corrected.append(np.mean(tuner.impartial(winner).scores.argmax(axis=1) == labels))
+        corrected.append(np.mean(tuner.debiased(winner).scores.argmax(axis=1) == labels))
     assert np.mean(of_winner) > 0.58
     assert abs(np.mean(corrected) - 0.5) < 0.04

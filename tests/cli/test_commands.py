@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from fewatoms._methods import METHODS
 from fewatoms.cli._prediction_formats import OutputFormat, PredictionWriter
-from fewatoms.model import METHODS, Prediction
+from fewatoms.model import Prediction
 
 
 @pytest.mark.parametrize("method", ["auto", *METHODS])

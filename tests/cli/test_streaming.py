@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import fewatoms
+from fewatoms.encoders import PlainEncoder
 from fewatoms.model import Model
-from fewatoms.model._pipeline import Pipeline
 
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(Pipeline, "chunk_size", 5)
+    monkeypatch.setattr(PlainEncoder, "chunk_size", 5)
 
 
 @pytest.fixture

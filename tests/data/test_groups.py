@@ -13,7 +13,7 @@ def partition(groups):
 
 def sittings(times, labels):
     bursts = number_bursts(np.array(times), np.array(labels))
-    groups, single = data.join_sittings(np.arange(len(labels)), np.array(labels), bursts, None)
+    groups, single = data.join_sessions(np.arange(len(labels)), np.array(labels), bursts, None)
     return partition(groups), single
 
 
@@ -42,7 +42,7 @@ def test_twins_are_found_only_in_paired_data(rng):
 
 def test_look_alikes_are_joined(rng):
     scenes = rng.normal(size=(8, 50)).repeat(2, axis=0) + rng.normal(0, 0.1, (16, 50))
-    groups, _ = data.join_sittings(np.arange(16), np.arange(16) // 8, np.arange(16), scenes)
+    groups, _ = data.join_sessions(np.arange(16), np.arange(16) // 8, np.arange(16), scenes)
     assert partition(groups) == np.arange(16).reshape(8, 2).tolist()
 
 

@@ -9,11 +9,14 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
 from fewatoms import InputError
-from fewatoms.data import read_labelled, read_path
+from fewatoms.data import DataOptions, read_labelled, read_path
 
 
-def read(path, **options):
-    return read_labelled(path, **{"usual_part": "train"} | options)
+def read(path, usual_part="train", classes=(), group_by="auto", **options):
+    read_as = DataOptions(**options)
+    return read_labelled(
+        path, usual_part=usual_part, classes=classes, group_by=group_by, options=read_as
+    )
 
 
 def test_a_folder_as_it_comes_out_of_a_zip(make_folder):
@@ -208,7 +211,9 @@ def test_mat_versions_and_layouts(tmp_path, rng, save, n, layout):
         "columns": {"features": rows.T, "Label": labels},
     }.get(layout, {"X": np.moveaxis(images, 0, -1), "y": labels[:, None]})
     save(tmp_path / "a.mat", variables | {"other": labels})
-    dataset = read_path(tmp_path / "a.mat", image_shape=None if "svhn" in layout else (6, 9))
+    dataset = read_path(
+        tmp_path / "a.mat", options=DataOptions(image_shape=None if "svhn" in layout else (6, 9))
+    )
     assert_array_equal(dataset.samples, images)
     assert dataset.labels.tolist() == list(map(str, labels))
 

@@ -4,11 +4,11 @@ import timm
 import torch
 
 import fewatoms
-from fewatoms.deep._autoencoders import stacked_autoencoder
-from fewatoms.deep._dsrc_network import DSRCNetwork
-from fewatoms.deep._dsrc_presets import SELF_EXPRESSIVE
 from fewatoms.deep._trainer import Trainer
-from fewatoms.encoders import Layer
+from fewatoms.deep._unlabelled import stacked_autoencoder
+from fewatoms.deep.dsrc._network import DSRCNetwork
+from fewatoms.deep.dsrc._presets import SELF_EXPRESSIVE
+from fewatoms.encoders.learned import Layer
 from fewatoms.encoders.pretrained import EncoderSpec
 from fewatoms.encoders.pretrained.build._backbone import Backbone
 

@@ -7,7 +7,7 @@ from torch.overrides import TorchFunctionMode
 
 from fewatoms import DSDL, DSRC, SupervisedDSRC
 from fewatoms.deep import _trainer
-from fewatoms.encoders import _learned
+from fewatoms.encoders.learned import _features
 
 
 class PretendAccelerator(TorchFunctionMode):
@@ -47,7 +47,7 @@ class PretendAccelerator(TorchFunctionMode):
     ids=repr,
 )
 def test_every_tensor_follows_the_device(estimator, as_vectors, stripes, monkeypatch):
-    for module in (_trainer, _learned):
+    for module in (_trainer, _features):
         monkeypatch.setattr(module, "find_device", lambda name: torch.device("meta"))
     adam = torch.optim.Adam
     monkeypatch.setattr(torch.optim, "Adam", lambda parameters, fused: adam(parameters))
@@ -55,6 +55,6 @@ def test_every_tensor_follows_the_device(estimator, as_vectors, stripes, monkeyp
     X = images.reshape(12, -1) if as_vectors else images
     with PretendAccelerator() as accelerator:
         fitted = clone(estimator).set_params(device="cuda", image_size=12).fit(X, labels)
-        fitted.encoder_.on("cuda").encode(fitted.training_.samples)
+        fitted.embedding_.on("cuda").encode(fitted.training_.samples)
         getattr(fitted, "transduce", fitted.predict)(X[:4])
     assert accelerator.steps > 100

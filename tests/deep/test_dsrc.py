@@ -6,10 +6,10 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fewatoms import DSRC
-from fewatoms.deep._dsrc_coding import coding_loss, pruned_vote, solve_codes
-from fewatoms.deep._dsrc_network import DSRCNetwork
-from fewatoms.deep._dsrc_presets import PRESETS
 from fewatoms.deep._trainer import Trainer
+from fewatoms.deep.dsrc._coding import coding_loss, pruned_vote, solve_codes
+from fewatoms.deep.dsrc._network import DSRCNetwork
+from fewatoms.deep.dsrc._presets import PRESETS
 from fewatoms.solvers import lasso
 
 
@@ -46,8 +46,8 @@ def test_labels_never_reach_the_network(preset, digits, rng):
         DSRC(preset, pretrain_epochs=3, joint_epochs=3, image_size=16).fit(train, y)
         for y in (labels, rng.permutation(labels))
     )
-    for name, array in right.encoder_.weights.arrays.items():
-        assert_array_equal(shuffled.encoder_.weights.arrays[name], array)
+    for name, array in right.embedding_.weights.arrays.items():
+        assert_array_equal(shuffled.embedding_.weights.arrays[name], array)
     assert right.transduction(test).loss_history == shuffled.transduction(test).loss_history
 
 

@@ -5,10 +5,11 @@ from numpy.testing import assert_allclose
 from scipy.ndimage import gaussian_filter
 from scipy.signal import correlate2d
 
-from fewatoms.encoders import Layer, PixelEncoder, Whitening
-from fewatoms.encoders._edges import edge_maps
-from fewatoms.encoders._network import Network
-from fewatoms.encoders._warp import warp
+from fewatoms.encoders.learned import Layer
+from fewatoms.encoders.learned._network import Network
+from fewatoms.encoders.learned._warp import warp
+from fewatoms.encoders.pixels import PixelFeatures, Whitening
+from fewatoms.encoders.pixels._edges import edge_maps
 
 
 def test_contrast_matches_the_formula_with_scipys_blur(rng):
@@ -23,12 +24,12 @@ def test_contrast_matches_the_formula_with_scipys_blur(rng):
     x = (image - image.mean()) / (image.std() + 2 / 255)
     x -= blur(x)
     v = np.sqrt(blur(x * x))
-    found = PixelEncoder(6 / 24).encode(image[None, :, :, None].astype(np.float32))
+    found = PixelFeatures(6 / 24).encode(image[None, :, :, None].astype(np.float32))
     assert_allclose(found[0], (2 * x / (v + v.mean() + 0.001)).ravel(), atol=1e-4)
 
 
 def test_contrast_ignores_exposure_and_leaves_a_flat_image_flat(rng):
-    images, encoder = rng.random((2, 16, 16, 1), np.float32), PixelEncoder(0.1)
+    images, encoder = rng.random((2, 16, 16, 1), np.float32), PixelFeatures(0.1)
     assert_allclose(encoder.encode(0.3 * images + 0.5), encoder.encode(images), atol=0.01)
     assert np.abs(encoder.encode(np.full_like(images, 0.7))).max() < 0.01
 

@@ -138,7 +138,7 @@ def test_the_default_is_prepared_without_pytorch_within_int8s_limit(without_torc
 def test_photos_get_the_default_encoder(make_photos):
     downloaded("dinov2-small")
     model = fewatoms.train(make_photos(per_class=4))
-    assert model.reader.pretrained.repository == "timm/vit_small_patch14_dinov2.lvd142m"
+    assert model.encoder.network.repository == "timm/vit_small_patch14_dinov2.lvd142m"
     assert model.evaluate(make_photos("new", per_class=4, seed=1)).accuracy > 0.9
 
 
@@ -173,7 +173,7 @@ def test_a_convolutional_network_is_converted(tmp_path):
 
 def test_the_vectors_are_those_of_format_1(tiny_network):
     saved = fewatoms.load(Path(__file__).parents[1] / "model/saved/1/photos.fewatoms")
-    old = saved.reader.pretrained
+    old = saved.encoder.network
     weights = {each.raw_data for each in onnx.load_from_string(old.graph).graph.initializer}
     drawn = Backbone(EncoderSpec(str(tiny_network))).network.pos_embed
     if drawn.numpy().tobytes() not in weights:

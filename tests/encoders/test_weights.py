@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 import fewatoms
 from fewatoms import InputError
 from fewatoms._runtime import device
-from fewatoms.encoders.pretrained import EncoderSpec, _download, _encoder, open_pretrained
+from fewatoms.encoders.pretrained import EncoderSpec, _download, _network, open_pretrained
 from fewatoms.encoders.pretrained.build._backbone import Backbone
 from fewatoms.encoders.pretrained.build._batches import BatchRunner
 from fewatoms.encoders.pretrained.build._network import PhotoNetwork
@@ -52,7 +52,7 @@ def offline(monkeypatch, tmp_path):
 
 @pytest.fixture
 def pretend_gpu(monkeypatch):
-    monkeypatch.setattr(_encoder, "find_accelerator", lambda name: torch.device("cpu"))
+    monkeypatch.setattr(_network, "find_accelerator", lambda name: torch.device("cpu"))
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +139,7 @@ def test_a_format_1_model_is_checked_too(edited, pretend_gpu):
     model = fewatoms.load(Path(__file__).parents[1] / "model/saved/1/photos.fewatoms")
     other = edited(lambda weights: weights | {"cls_token": torch.randn(1, 1, 64)})
     with pytest.raises(InputError, match="other vectors"):
-        model.reader.pretrained.on("cuda", other)
+        model.encoder.network.on("cuda", other)
 
 
 def test_auto_downloads_nothing(encoder, pretend_gpu, offline):

@@ -98,7 +98,7 @@ def test_each_row_states_its_input_and_mode(make_photos, tiny_network):
         make_photos(), methods=methods, encoder="pixels", yardsticks=False, transductive=True
     ).rows()
     assert [row.transductive for row in rows] == [True, False, False]
-    assert [row.input.split()[-1] for row in rows] == ["colour", "averaged", "images"]
+    assert [row.input.split()[-1] for row in rows] == ["colour", "averaged", "pixels"]
 
 
 def test_a_test_set_is_used_whole_less_its_copies(make_folder, tmp_path):

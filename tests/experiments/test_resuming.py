@@ -11,12 +11,14 @@ import numpy as np
 import pytest
 
 import fewatoms
+from fewatoms._runtime import Runtime
 from fewatoms.data import read_labelled
-from fewatoms.experiments import _arena, _provenance
+from fewatoms.experiments import _benchmark, _provenance
+from fewatoms.experiments._baselines import FINE_TUNED
+from fewatoms.experiments._benchmark import Benchmark
 from fewatoms.experiments._splits import Split
-from fewatoms.experiments._trial import Entry, Trial
-from fewatoms.experiments._yardsticks import FINE_TUNED
-from fewatoms.model import Request
+from fewatoms.experiments._trial import MethodConfig
+from fewatoms.model.training import EncoderOptions, Planner
 
 X, Y = np.eye(3)[np.arange(30) % 3] + np.arange(30)[:, None] / 100, np.arange(30) % 3
 SCRIPT = """
@@ -50,7 +52,7 @@ def test_an_edited_method_is_run_again(tmp_path):
 
     assert run()[-1] == "1.0"
     assert "kept from an earlier run" in run()[-2]
-    method = copy / "experiments/_yardsticks.py"
+    method = copy / "experiments/_baselines.py"
     method.write_text(method.read_text().replace("return np.stack([(q", "return -np.stack([(q"))
     assert run()[-1] == "0.0"
 
@@ -70,14 +72,14 @@ def test_another_seed_device_or_library_is_run_again(monkeypatch):
     assert not is_resumed(seed=1)
     assert not is_resumed(device="cpu")
     assert ("numpy", np.__version__) in _provenance.library_versions()
-    monkeypatch.setattr(_arena, "library_versions", lambda: [("numpy", "99")])
+    monkeypatch.setattr(_benchmark, "library_versions", lambda: [("numpy", "99")])
     assert not is_resumed()
 
 
 def test_a_row_that_other_code_made_is_not_kept(monkeypatch):
     with monkeypatch.context() as patch:
         digests = iter([_provenance.source_digest(), "a worker's"])
-        patch.setattr(_arena, "source_digest", digests.__next__)
+        patch.setattr(_benchmark, "source_digest", digests.__next__)
         assert not is_resumed()
     assert not is_resumed()
 
@@ -85,11 +87,10 @@ def test_a_row_that_other_code_made_is_not_kept(monkeypatch):
 def test_a_fine_tuned_networks_folder_is_part_of_its_key(tiny_network, tmp_path, stripes):
     folder = shutil.copytree(tiny_network, tmp_path / "network")
     dataset, rows = read_labelled(*stripes([2, 2], (8, 8)), usual_part="all"), np.arange(4)
-    request = Request(
-        dataset, "pixels", params={"network": str(folder)}, seed=0, image_size=None,
-        device="cpu", progress=False, notify=print,
-    )  # fmt: skip
-    trial = Trial.of(Entry("tuned", FINE_TUNED), request, dataset.labels, rows, rows)
+    planner = Planner(dataset, 0, Runtime("cpu", progress=False))
+    benchmark = Benchmark(planner, EncoderOptions("pixels"), "auto", resume=True)
+    config = MethodConfig("tuned", FINE_TUNED, {"network": str(folder)})
+    trial = benchmark._trial(config, benchmark.readings, rows)
     split = Split(rows[:2], rows[:0], rows[2:], 0, None)
     before = trial.key(split, "")
     assert trial.key(split, "") == before

@@ -17,7 +17,7 @@ def blobs(rng, count):
 
 
 def labels_of(model):
-    return sorted(model.record.roster.labels.tolist())
+    return sorted(model.record.samples.labels.tolist())
 
 
 def test_the_latest_label_holds_and_adding_again_changes_nothing(rng):
@@ -87,7 +87,7 @@ def test_bursts_and_groups_are_kept_without_their_times_or_names(tmp_path, strip
     fewatoms.train(paths, labels, groups=groups, method="kcrc").save(tmp_path / "m")
     assert "Jane" not in zipfile.Path(tmp_path / "m", "manifest.json").read_text("utf-8")
     model = fewatoms.load(tmp_path / "m")
-    assert model.record.roster.bursts.tolist() == (np.arange(16) // 2 * 2).tolist()
+    assert model.record.samples.bursts.tolist() == (np.arange(16) // 2 * 2).tolist()
     assert model.estimate.n_groups == model.add(paths[1::2], labels[1::2]).estimate.n_groups == 8
 
 

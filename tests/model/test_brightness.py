@@ -4,10 +4,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fewatoms
-from fewatoms.classifiers import KernelCRC
+from fewatoms import KernelCRC
+from fewatoms._runtime import Runtime
 from fewatoms.data import read_labelled
-from fewatoms.encoders import PixelEncoder
-from fewatoms.model import METHODS, Request, with_learned_encoder
+from fewatoms.encoders.pixels import PixelFeatures
+from fewatoms.model.training import Readings, with_features
+from fewatoms.model.training._readings import ImageReading
 
 
 def flat(levels, count, noise, seed=0):
@@ -61,7 +63,7 @@ def test_lighting_that_says_nothing_is_ignored(digits, rng):
     images, labels, queries, _ = digits
     lit = (images * rng.uniform(0.2, 1, (len(images), 1, 1))).astype(np.uint8)
     model = fewatoms.train(lit, labels, method="kcrc")
-    assert model.encoder == PixelEncoder(None)
+    assert model.encoder.features == PixelFeatures(None)
     plain = KernelCRC().fit(lit.reshape(len(lit), -1), labels.astype(str))
     expected = plain.predict(queries.reshape(len(queries), -1))
     assert [each.label for each in model.predict(queries)] == expected.tolist()
@@ -70,12 +72,12 @@ def test_lighting_that_says_nothing_is_ignored(digits, rng):
 def test_faces_under_varied_lighting_are_left_as_they_are(real_data):
     faces = np.load(real_data / "yaleb.npz")
     model = fewatoms.train(faces["images"][::6], faces["labels"][::6], method="crc")
-    assert model.encoder == PixelEncoder(None)
+    assert model.encoder.features == PixelFeatures(None)
 
 
 def test_vectors_get_no_bands():
     images, labels = flat((60, 200), 8, 3)
-    assert not fewatoms.train(images.reshape(16, -1), labels, method="kcrc").encoder.n_bands
+    assert not fewatoms.train(images.reshape(16, -1), labels, method="kcrc").encoder.features
 
 
 @pytest.mark.parametrize("contrast", [False, True])
@@ -104,13 +106,12 @@ def test_only_training_rows_decide(stripes):
     shapes, labels = stripes([8, 8], (8, 8))
     blanks, names = flat((0, 255), 8, 0)
     images, labels = np.concatenate([shapes, blanks]), np.append(labels, names + 2)
-    request = Request(
-        read_labelled(images, labels, usual_part="train"),
-        "auto", seed=0, image_size=None, device="cpu", progress=False, notify=print,
-    )  # fmt: skip
-    entrants = [request.enter(METHODS["kcrc"])]
-    [without] = with_learned_encoder("auto", entrants, np.arange(16), 0, "cpu", False)
-    [whole] = with_learned_encoder("auto", entrants, np.arange(32), 0, "cpu", False)
-    assert_array_equal(without.loaded.samples, images.reshape(32, -1) / np.float32(255))
-    assert_allclose(whole.loaded.samples, whole.encoder.encode(images[..., None] / 255), atol=1e-4)
-    assert whole.encoder.n_bands
+    readings = Readings(read_labelled(images, labels, usual_part="train"), Runtime())
+    loaded = readings.load(ImageReading(None, False, "", False))
+    without, whole = (
+        with_features(loaded, "pixels", labels[:n], np.arange(n), 0, Runtime()) for n in (16, 32)
+    )
+    assert_array_equal(without.encoded.samples, images.reshape(32, -1) / np.float32(255))
+    features = whole.encoder.features
+    assert_allclose(whole.encoded.samples, features.encode(images[..., None] / 255), atol=1e-4)
+    assert features.n_bands

@@ -8,7 +8,7 @@ from PIL import Image
 
 import fewatoms
 from fewatoms import data
-from fewatoms.model._copies import Signatures
+from fewatoms.model._signatures import Signatures
 
 
 def save(image, path, **options):
@@ -23,13 +23,13 @@ def reopened(model, tmp_path):
 
 def in_format_1(model, folder):
     """The model with only what format 1 held to recognise its samples, which are in ``folder``."""
-    roster, loaded = model.record.roster, model.reader.load(sorted(folder.glob("*/*")), False)
-    rows = [loaded.fingerprints.tolist().index(each) for each in roster.fingerprints]
+    samples, loaded = model.record.samples, model.encoder.load(sorted(folder.glob("*/*")), False)
+    rows = [loaded.fingerprints.tolist().index(each) for each in samples.fingerprints]
     projections = np.empty((len(rows), 0), np.float32)
-    if model.reader.reads_photos:
+    if model.encoder.reads_photos:
         projections = data.parts_of(loaded.sketches)["projection"][rows]
-    old = Signatures(fingerprints=roster.fingerprints, sketches=projections)
-    return replace(model, record=replace(model.record, roster=replace(roster, signatures=old)))
+    old = Signatures(fingerprints=samples.fingerprints, sketches=projections)
+    return replace(model, record=replace(model.record, samples=replace(samples, signatures=old)))
 
 
 @pytest.fixture
@@ -106,7 +106,7 @@ def test_a_mirror_image_is_left_out_only_under_the_same_label(photo, rng):
 def export(folder, name, scene, rng, count=3):
     """Crops, which only their names give away."""
     for _ in range(count):
-        left, top = rng.integers(0, 30, 2)
+        left, top = rng.integers(0, 30, 2).tolist()
         crop = scene.crop((left, top, left + 130, top + 100))
         save(crop, folder / f"{name}.rf.{rng.bytes(16).hex()}.jpg")
 
@@ -143,7 +143,7 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def reader(make_photos, tiny_network):
-    return fewatoms.train(make_photos(classes="ab", per_class=2), encoder=tiny_network).reader
+    return fewatoms.train(make_photos(classes="ab", per_class=2), encoder=tiny_network).encoder
 
 
 @pytest.mark.parametrize("max_held", [2**26, 10])

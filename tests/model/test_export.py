@@ -11,8 +11,8 @@ from safetensors.numpy import load_file, save_file
 
 import fewatoms
 from fewatoms import InputError
-from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
-from fewatoms.model import METHODS
+from fewatoms._methods import METHODS
+from fewatoms.encoders.pretrained import EncoderSpec, PretrainedNetwork
 
 SAVED = Path(__file__).parent / "saved/1"
 
@@ -32,7 +32,8 @@ def assert_exports_alike(model, images, path, atol=2e-3, **options):
 
 
 @pytest.mark.parametrize(
-    "name", [n for n, each in METHODS.items() if each.exports and not each.is_deep]
+    "name",
+    [n for n, each in METHODS.items() if each.estimator_class.exports and not each.needs_torch],
 )
 def test_every_closed_form_method_at_any_size(stripes, tmp_path, name):
     model = fewatoms.train(*stripes([8, 8, 8], (12, 16, 3)), method=name)
@@ -99,7 +100,7 @@ def test_precision(make_photos, tiny_network, photo, rng, tmp_path, monkeypatch)
     with pytest.raises(InputError, match="int8 or float"):
         model.export(path, precision="half")
 
-    monkeypatch.setattr(PretrainedEncoder, "original", lambda self: EncoderSpec(str(tiny_network)))
+    monkeypatch.setattr(PretrainedNetwork, "original", lambda self: EncoderSpec(str(tiny_network)))
     _, facts = assert_exports_alike(model, images, path, 0.02, precision="float")
     assert facts["precision"] == "float32"
     assert "MatMulInteger" not in {node.op_type for node in onnx.load(path).graph.node}
@@ -107,7 +108,7 @@ def test_precision(make_photos, tiny_network, photo, rng, tmp_path, monkeypatch)
     other = shutil.copytree(tiny_network, tmp_path / "other")
     weights = load_file(other / "model.safetensors")
     save_file({k: v[::-1].copy() for k, v in weights.items()}, other / "model.safetensors")
-    monkeypatch.setattr(PretrainedEncoder, "original", lambda self: EncoderSpec(str(other)))
+    monkeypatch.setattr(PretrainedNetwork, "original", lambda self: EncoderSpec(str(other)))
     with pytest.raises(InputError, match="other vectors"):
         model.export(path, precision="float")
 
@@ -139,7 +140,9 @@ def test_an_iterative_method_names_one_that_exports(make_folder, tmp_path):
         fewatoms.load(SAVED / "src.fewatoms").export(tmp_path / "m")
     with pytest.raises(InputError, match="iterative solver"):
         fewatoms.train(folder := make_folder(), method="src", exportable=True)
-    assert METHODS[fewatoms.train(folder, exportable=True, image_size=8).method].exports
+    assert METHODS[
+        fewatoms.train(folder, exportable=True, image_size=8).method
+    ].estimator_class.exports
 
 
 def test_one_wide_image_among_many_leaves_the_input_8_bit(stripes, tmp_path):

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fewatoms
 from fewatoms import InputError
-from fewatoms.model import METHODS
+from fewatoms._methods import METHODS
 from fewatoms.model.storage import FORMAT_VERSION
 from fewatoms.model.storage._kinds import KINDS
 
@@ -70,7 +70,7 @@ def rewrite(path, old, new):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 99', "Upgrade fewatoms"),
+        (f'"format_version": {FORMAT_VERSION}', '"format_version": 99', "Upgrade fewatoms"),
         ('"ResidualHead"', '"os.system"', "damaged"),
         ('"classes": ["across", ', '"classes": [', "does not fit the classes"),
         ('"height": 4', '"height": 5', "does not fit the encoder"),

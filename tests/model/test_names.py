@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import fewatoms
+from fewatoms.encoders import PlainEncoder
 from fewatoms.model import Explainer
-from fewatoms.model._photo_record import training_names
-from fewatoms.model._reader import PlainReader
+from fewatoms.model._sources import training_names
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_a_saved_model_has_no_name_or_path(make_folder, stripes, tmp_path, reque
     model = fewatoms.train(*data, **options)
     larger = model.add(patients(make_folder("Ward-Ten", seed=1)))
     for each in (model, larger):
-        assert all("Jane-Roe" in name for name in training_names(each))
+        assert all("Jane-Roe" in name for name in training_names(each.record.samples))
         content = saved_bytes(each, tmp_path)
         for secret in ("Jane-Roe", "Ward-Nine", "Ward-Ten", tmp_path.parent.name):
             assert not any(secret.encode(code) in content for code in ("utf-8", "utf-32-le"))
@@ -69,10 +69,10 @@ def test_names_come_from_the_cache_or_the_photos_or_are_plain(make_folder, new_m
     def heaviest(**where):
         return model.explain(folder / names[8], **where).leaders[0].examples[0].name
 
-    assert training_names(model).tolist() == names
+    assert training_names(model.record.samples).tolist() == names
     assert heaviest() == names[8]
     new_machine()
-    assert not any(training_names(model))
+    assert not any(training_names(model.record.samples))
     assert heaviest() == "down, image 3"
     assert heaviest(photos=folder) == names[8]
     (tmp_path / "loose").mkdir()
@@ -83,15 +83,17 @@ def test_names_come_from_the_cache_or_the_photos_or_are_plain(make_folder, new_m
 def test_copies_keep_their_own_names(make_folder):
     folder = make_folder()
     shutil.copy(min(folder.glob("across/*")), folder / "down/copy.png")
-    assert training_names(fewatoms.train(folder, method="kcrc")).tolist() == names_in(folder)
+    assert training_names(
+        fewatoms.train(folder, method="kcrc").record.samples
+    ).tolist() == names_in(folder)
 
 
 def test_photos_are_found_without_reading_the_rest(make_folder, new_machine, monkeypatch):
     folder = make_folder(per_class=60)
-    model, read, fingerprint = fewatoms.train(folder, method="src"), set(), PlainReader.fingerprint
+    model, read, fingerprint = fewatoms.train(folder, method="src"), set(), PlainEncoder.fingerprint
     new_machine()
     monkeypatch.setattr(
-        PlainReader, "fingerprint", lambda self, path: read.add(path) or fingerprint(self, path)
+        PlainEncoder, "fingerprint", lambda self, path: read.add(path) or fingerprint(self, path)
     )
     explanation = Explainer(model, folder)(max(folder.glob("down/*")))
     shown = {folder / each.name for leader in explanation.leaders for each in leader.examples}
@@ -102,18 +104,20 @@ def test_photos_are_found_without_reading_the_rest(make_folder, new_machine, mon
 def test_adding_moves_the_names_of_an_older_file_to_the_cache(make_folder, new_machine, tmp_path):
     folder, more = patients(make_folder()), make_folder("more", seed=1)
     model = fewatoms.train(folder, method="kcrc")
-    roster = replace(model.record.roster, names=np.array(names_in(folder)))
-    older = replace(model, record=replace(model.record, roster=roster))
+    samples = replace(model.record.samples, names=np.array(names_in(folder)))
+    older = replace(model, record=replace(model.record, samples=samples))
     new_machine()
-    assert training_names(older).tolist() == names_in(folder)
+    assert training_names(older.record.samples).tolist() == names_in(folder)
     larger = older.add(more)
-    assert sorted(training_names(larger)) == sorted(names_in(folder) + names_in(more))
+    assert sorted(training_names(larger.record.samples)) == sorted(
+        names_in(folder) + names_in(more)
+    )
     assert b"Jane-Roe" not in saved_bytes(larger, tmp_path)
 
 
 def test_images_in_memory_leave_nothing_in_the_cache(stripes, new_machine):
     cache = new_machine()
     model = fewatoms.train(*stripes([5, 5], (8, 8)), method="kcrc")
-    assert training_names(model)[3] == "input[3]"
+    assert training_names(model.record.samples)[3] == "input[3]"
     model.add(*stripes([2, 2], (8, 8), seed=1))
     assert not cache.exists()

@@ -11,9 +11,9 @@ from PIL import ExifTags, Image
 
 import fewatoms
 from fewatoms import InputError
+from fewatoms._methods import METHODS
 from fewatoms.data import PhotoFormat
-from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
-from fewatoms.model import METHODS
+from fewatoms.encoders.pretrained import EncoderSpec, PretrainedNetwork
 
 
 @pytest.fixture
@@ -191,7 +191,7 @@ def test_dinov2_on_real_photos(real_data):
         if "huggingface.co" not in str(error):
             raise
         pytest.skip("DINOv2's weights cannot be downloaded")
-    assert str(model.reader.pretrained) == "dinov2-small (2 views at 224 px, int8)"
+    assert str(model.encoder.network) == "dinov2-small (2 views at 224 px, int8)"
     assert model.evaluate(new, [path.parent.name for path in new]).accuracy > 0.88
     assert all(r.unfamiliar for r in model.predict(real_data / "grocery/train/Kiwi"))
 
@@ -202,7 +202,7 @@ def test_an_accelerators_batches_give_each_photo_its_own_result(
     new = make_photos("new", per_class=30, seed=5)
     (new / "b/bad.jpg").touch()
     expected, spec = model.predict(new), EncoderSpec(str(tiny_network))
-    monkeypatch.setattr(PretrainedEncoder, "on", lambda self, *_: self.in_pytorch(spec, "cpu"))
+    monkeypatch.setattr(PretrainedNetwork, "on", lambda self, *_: self.in_pytorch(spec, "cpu"))
     found = model.predict(new, device="cuda")
     assert [each.label for each in found] == [each.label for each in expected]
     assert_allclose(*([each.familiarity for each in own] for own in (found, expected)), atol=0.02)

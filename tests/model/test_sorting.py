@@ -3,18 +3,20 @@ import shutil
 import sys
 import threading
 from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import fewatoms
 from fewatoms import InputError, Prediction
-from fewatoms.data import read_labelled
+from fewatoms.data import DataOptions, PhotoFormat, read_labelled
 from fewatoms.data._folder_names import folded, folder_names
 from fewatoms.data._ledger import LEDGER_NAME
-from fewatoms.model._inputs import read_inputs
-from fewatoms.model._sorting import sort_into_folders
+from fewatoms.model.inference._inputs import read_inputs
+from fewatoms.model.inference._sorting import sort_into_folders
 
+A_PHOTO_MODEL = SimpleNamespace(format=PhotoFormat(1, False, None), image_shape=None)
 OUT = Path("out")
 ODD_LABELS = [
     *("N/A", "N%2FA", "50%", "50%25", "etc.", "etc", "etc ", " etc", "CON", "nul.txt", "a:b?"),
@@ -60,7 +62,7 @@ def sort(verdicts, inputs="roll", into=OUT, classes=("cep", "morel"), notify=lam
     def classify(sources):
         return [predicted(name) for source in sources for name in source.names.tolist()]
 
-    found = read_inputs(inputs, object(), None, None, 64)
+    found = read_inputs(A_PHOTO_MODEL, inputs, DataOptions(), size=64)
     return sort_into_folders(Path(into), found, classes, classify, notify)
 
 

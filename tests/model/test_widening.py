@@ -8,7 +8,7 @@ from PIL import Image
 
 import fewatoms
 from fewatoms import InputError
-from fewatoms.model._photo_record import training_names
+from fewatoms.model._sources import training_names
 
 
 @pytest.fixture
@@ -31,9 +31,9 @@ def write(folder, images, labels):
 
 
 def assert_alike(model, other, queries):
-    assert (model.format, model.encoder) == (other.format, other.encoder)
-    assert sorted(model.record.roster.fingerprints) == sorted(other.record.roster.fingerprints)
-    scores = [m.head.scores(m.encoder.encode(m.format.load(queries)[0])) for m in (model, other)]
+    assert vars(model.encoder) == vars(other.encoder)
+    assert sorted(model.record.samples.fingerprints) == sorted(other.record.samples.fingerprints)
+    scores = [m.head.scores(m.encoder.load(queries).samples) for m in (model, other)]
     assert_allclose(*scores, atol=1e-4)
 
 
@@ -59,7 +59,10 @@ def test_images_that_the_model_lacks_come_from_their_files(grey, red, tmp_path, 
     everything = write(write(tmp_path / "all", *grey), *red)
     whole = fewatoms.train(everything, method="src", **options)
     assert_alike(model, whole, [*grey[0], *red[0]])
-    assert training_names(model).tolist() == training_names(whole).tolist()
+    assert (
+        training_names(model.record.samples).tolist()
+        == training_names(whole.record.samples).tolist()
+    )
     with pytest.raises(InputError, match="used for training"):
         model.evaluate(old)
 

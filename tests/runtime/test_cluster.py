@@ -12,7 +12,8 @@ import pytest
 from distributed import Client, WorkerPlugin
 
 import fewatoms
-from fewatoms.model._pipeline import Pipeline
+from fewatoms.encoders import PlainEncoder
+from fewatoms.encoders.pretrained import PretrainedEncoder
 
 
 class Cluster(NamedTuple):
@@ -45,7 +46,8 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch, tmp_path):
-    monkeypatch.setattr(Pipeline, "chunk_size", 4)
+    for encoder in (PlainEncoder, PretrainedEncoder):
+        monkeypatch.setattr(encoder, "chunk_size", 4)
     monkeypatch.chdir(tmp_path)
 
 

@@ -12,6 +12,8 @@ from fewatoms.errors import InputError
 if TYPE_CHECKING:
     import torch
 
+INSTALL_TORCH = "Install it with pip install '.[torch]' in your clone of fewatoms."
+
 
 def has_torch() -> bool:
     """Whether the extra ``torch`` is installed. It imports nothing."""
@@ -21,10 +23,7 @@ def has_torch() -> bool:
 def require_torch(what: str) -> None:
     """``what`` is the subject of the message, such as "The method dsrc"."""
     if not has_torch():
-        raise InputError(
-            f"{what} needs the extra 'torch', with PyTorch and timm. Install it with "
-            "pip install '.[torch]' in your clone of fewatoms."
-        )
+        raise InputError(f"{what} needs the extra 'torch', with PyTorch and timm. {INSTALL_TORCH}")
 
 
 def find_device(name: str) -> "torch.device":

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +15,9 @@ from fewatoms._arrays import Array, Bools, Floats, Ints
 from fewatoms._params import Rule, check_params, seed_from
 from fewatoms._runtime.memory import require_memory
 from fewatoms.classifiers._training import HeldOut, Training
-from fewatoms.classifiers._tuning import Paths, Tuner
+from fewatoms.classifiers._tuning import Grids, Tuner
 from fewatoms.data import fingerprints, linked_groups, links_between_equals
+from fewatoms.encoders.learned import NetworkFeatures, TransductionState
 from fewatoms.errors import InputError
 from fewatoms.scoring import Head
 
@@ -24,13 +25,29 @@ HELD_OUT_SHARE = 0.25
 _FLOATS = [np.float32, np.float64]  # Any other type becomes the first.
 
 
+class FittedParts(NamedTuple):
+    """What a model keeps of a fitted estimator."""
+
+    head: Head
+    embedding: NetworkFeatures | None = None  # the method's own step before its head
+    transduction: TransductionState | None = None
+
+
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
     """Subclasses implement ``_fit``, and ``_held_out`` if they can do without an extra fit."""
 
+    # What a method can do. Generic code asks these, and never the method's name.
+    learns_embedding: ClassVar[bool] = False  # takes images, and trains a network on them
+    takes_views: ClassVar[bool] = False  # a photo's views and colour; others get the views' mean
+    exports: ClassVar[bool] = False  # its head is in closed form
+    can_transduce: ClassVar[bool] = False
+    needs_transduction: ClassVar[bool] = False  # without it, it only repeats another method
+
     head_: Head
+    training_: Training
     _rules: Mapping[str, Rule]
-    _paths: Paths = {}
-    _brief: Mapping[str, int] = {}  # limits on the fits that only compare settings
+    _grids: Grids = {}
+    _tuning_limits: Mapping[str, int] = {}  # limits on the fits that only compare settings
 
     @abstractmethod
     def _fit(self, training: Training) -> Head: ...
@@ -44,6 +61,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         samples, targets = self._read_training(X, y)
         check_classification_targets(targets)
         return self.fit_loaded(samples, targets, groups)
+
+    @classmethod
+    def run_params(cls, device: str, progress: bool | None) -> dict[str, Any]:
+        """The parameters that say where and how loudly it runs. A model does not save them."""
+        return {}
+
+    def fitted_parts(self) -> FittedParts:
+        return FittedParts(self.head_)
 
     def check_params(self) -> None:
         check_params(self.get_params(), self._rules)
@@ -85,36 +110,36 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         self.training_ = Training(samples, labels, linked_groups(len(labels), *links))
         self._tuner = Tuner(self.training_, self._rng())
 
-    def tuning_paths(self, n_classes: int) -> Paths:
+    def tuning_grids(self, n_classes: int) -> Grids:
         """The main settings, each with the values to try on a held-out part."""
-        return self._paths
+        return self._grids
 
     def best_settings(
-        self, samples: Floats, targets: Array, groups: Ints, held: Bools, paths: Paths
+        self, samples: Floats, targets: Array, groups: Ints, held: Bools, grids: Grids
     ) -> dict[str, Any]:
-        """Along ``paths``, by fitting without the ``held`` rows and scoring those."""
+        """Along ``grids``, by fitting without the ``held`` rows and scoring those."""
         trial = clone(self)
         trial._take_training(samples, targets, groups)
-        settings: dict[str, Any] = trial._choose(trial.training_, held, paths)
+        settings: dict[str, Any] = trial._choose(trial.training_, held, grids)
         return settings
 
-    def _choose(self, training: Training, held: Bools, paths: Paths) -> dict[str, Any]:
-        settings = {name: path.values[path.start] for name, path in paths.items()}
+    def _choose(self, training: Training, held: Bools, grids: Grids) -> dict[str, Any]:
+        settings = {name: grid.values[grid.start] for name, grid in grids.items()}
         kept, rows = training.take(~held), np.flatnonzero(held)
-        brief = {name: min(getattr(self, name), most) for name, most in self._brief.items()}
+        brief = {name: min(getattr(self, name), most) for name, most in self._tuning_limits.items()}
 
         @cache
         def held_out(values: tuple[Any, ...]) -> HeldOut:
-            twin = self._twin(kept, brief | dict(zip(paths, values, strict=True)))
+            twin = self._refit(kept, brief | dict(zip(grids, values, strict=True)))
             return HeldOut(rows, twin.score_loaded(training.samples[rows]))
 
-        for name, path in paths.items() if len(rows) else ():
-            trials = [tuple((settings | {name: value}).values()) for value in path.values]
-            best = self._tuner.best_on_path(trials, held_out, path.start)
-            settings = dict(zip(paths, best, strict=True))
+        for name, grid in grids.items() if len(rows) else ():
+            trials = [tuple((settings | {name: value}).values()) for value in grid.values]
+            best = self._tuner.best_on_grid(trials, held_out, grid.start)
+            settings = dict(zip(grids, best, strict=True))
         return settings
 
-    def _twin(self, training: Training, settings: Mapping[str, Any]) -> "Classifier":
+    def _refit(self, training: Training, settings: Mapping[str, Any]) -> "Classifier":
         twin: Classifier = clone(self).set_params(**settings)
         twin.seed_, twin._tuner = self.seed_, Tuner(training, self._rng())
         twin.head_ = twin._fit(training)
@@ -130,12 +155,12 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def fit_for_transduction(
         self, samples: Floats, targets: Array, groups: ArrayLike | None
     ) -> Self:
-        """``fit_loaded``, less any work that ``transduce_loaded`` would not use."""
+        """``fit_loaded``, less any work that ``transduce_with`` would not use."""
         return self.fit_loaded(samples, targets, groups)
 
-    def transduce_loaded(self, samples: Floats) -> Floats:
-        """Scores after learning from the batch itself, for a method that can."""
-        return self.score_loaded(samples)
+    def transduce_with(self, parts: FittedParts, samples: Floats) -> Floats:
+        """Scores after learning from the batch itself, starting from the parts of a fit."""
+        raise NotImplementedError(f"{type(self).__name__} cannot transduce")
 
     def decision_function(self, X: Any) -> Floats:
         """``class_scores``, or for two classes the second's lead, as scikit-learn expects."""
@@ -154,13 +179,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         the settings that it is scored under.
         """
         check_is_fitted(self, "head_")
-        return self._tuner.impartial(self._held_out(self.training_))
+        return self._tuner.debiased(self._held_out(self.training_))
 
     def _held_out(self, training: Training) -> HeldOut:
         held = training.rows_to_test(HELD_OUT_SHARE, self._rng())
         if not held.any():
             return HeldOut(np.flatnonzero(held), np.empty((0, len(self.classes_))))
-        twin = self._twin(training.take(~held), self.chosen_params())
+        twin = self._refit(training.take(~held), self.chosen_params())
         return HeldOut(np.flatnonzero(held), twin.score_loaded(training.samples[held]))
 
     def chosen_params(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints
 from fewatoms._params import COUNT, POSITIVE, Auto, RandomState
 from fewatoms.classifiers._composed import Composed, Settings, over_samples
-from fewatoms.classifiers._tuning import Path
+from fewatoms.classifiers._tuning import Grid
 from fewatoms.data import group_members
 from fewatoms.dictionaries import (
     stack_classes,
@@ -31,7 +31,7 @@ class BlockSRC(Composed):
     random_state: RandomState = 0
 
     _rules = {"alpha": POSITIVE.otherwise("auto"), "rank": COUNT.otherwise(None)}
-    _paths = {"alpha": Path((0.003, 0.01, 0.03, 0.1, 0.3), 2)}
+    _grids = {"alpha": Grid((0.003, 0.01, 0.03, 0.1, 0.3), 2)}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
         sizes = np.bincount(labels)

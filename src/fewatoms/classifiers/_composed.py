@@ -27,11 +27,11 @@ class Composed(Classifier):
 
     def _fit(self, training: Training) -> Head:
         params = self.get_params()
-        paths = self.tuning_paths(int(training.labels.max()) + 1)
-        if paths := {name: path for name, path in paths.items() if params[name] == "auto"}:
+        grids = self.tuning_grids(int(training.labels.max()) + 1)
+        if grids := {name: grid for name, grid in grids.items() if params[name] == "auto"}:
             held = hold_out(training.labels, training.groups, HELD_OUT_SHARE, self._rng())
-            params |= self._choose(training, held, paths)
-            for name in paths:
+            params |= self._choose(training, held, grids)
+            for name in grids:
                 setattr(self, f"{name}_", params[name])
         if "max_iter" in params:
             self.n_iter_ = params["max_iter"]
@@ -56,14 +56,12 @@ def over_samples(X: Floats, coder: Coder, readout: ResidualReadout) -> CodedHead
 
 
 @dataclass(frozen=True)
-class FunctionHead:
+class FunctionHead(Head):
     """Another library's model, for comparisons. It cannot be saved."""
 
     function: Callable[[Floats], Floats]
-    n_classes: int
-    n_features: int
-
-    training_rows = None
+    n_classes: int = 0
+    n_features: int = 0
 
     def scores(self, vectors: Floats) -> Floats:
         return self.function(vectors)

@@ -28,8 +28,9 @@ class CRC(Composed):
     _: KW_ONLY
     random_state: RandomState = 0
 
+    exports = True
     _rules = {"alpha": POSITIVE.otherwise("auto")}
-    _paths = {"alpha": around(0.03, 5, 3, 3)}
+    _grids = {"alpha": around(0.03, 5, 3, 3)}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
         X = X.astype(np.float64)

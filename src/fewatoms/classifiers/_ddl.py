@@ -9,7 +9,7 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints
 from fewatoms._params import COUNT, POSITIVE, Auto, RandomState
 from fewatoms.classifiers._composed import Composed, Settings
-from fewatoms.classifiers._svm import as_scores, fit_machine, signs_of
+from fewatoms.classifiers._svm import as_scores, fit_svm, signs_of
 from fewatoms.classifiers._tuning import around
 from fewatoms.dictionaries import ACTIVATION, WIDTHS, learn_layers
 from fewatoms.scoring import (
@@ -46,12 +46,12 @@ class DDLClassifier(Composed):
         "hinge_weight": POSITIVE,
         "max_iter": COUNT,
     }
-    _paths = {"alpha": around(0.01, 4, 2, 2)}
-    _brief = {"max_iter": 3}
+    _grids = {"alpha": around(0.01, 4, 2, 2)}
+    _tuning_limits = {"max_iter": 3}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
         settings.n_atoms = min(self.atoms_per_class * (int(labels.max()) + 1), len(X))
         front, atoms = learn_layers(X, settings, self._rng())
         codes = lasso(front(X), atoms, settings.alpha).codes.astype(np.float64)
-        machine = fit_machine(codes, signs_of(labels), self.hinge_weight)
-        return CodedHead(atoms, LassoCoder(settings.alpha), as_scores(machine), front=front)
+        svm = fit_svm(codes, signs_of(labels), self.hinge_weight)
+        return CodedHead(atoms, LassoCoder(settings.alpha), as_scores(svm), first_layers=front)

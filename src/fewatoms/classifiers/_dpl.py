@@ -6,7 +6,7 @@ from fewatoms._arrays import Floats, Ints
 from fewatoms._params import COUNT, NON_NEGATIVE, POSITIVE, Auto, RandomState
 from fewatoms.classifiers._composed import Composed, Settings
 from fewatoms.classifiers._pairs import fit_pairs, pair_head
-from fewatoms.classifiers._tuning import Path, Paths
+from fewatoms.classifiers._tuning import Grid, Grids
 from fewatoms.scoring import (
     Head,
 )
@@ -40,6 +40,7 @@ class DPL(Composed):
     max_iter: int = 20
     random_state: RandomState = 0
 
+    exports = True
     _rules = {
         "atoms_per_class": COUNT,
         "coupling_weight": POSITIVE,
@@ -47,14 +48,14 @@ class DPL(Composed):
         "ridge_weight": POSITIVE.otherwise("auto"),
         "max_iter": COUNT,
     }
-    _brief = {"max_iter": 3}
+    _tuning_limits = {"max_iter": 3}
 
-    def tuning_paths(self, n_classes: int) -> Paths:
+    def tuning_grids(self, n_classes: int) -> Grids:
         unit = self.coupling_weight / max(n_classes - 1, 1)
         return {
-            "cross_class_weight": Path([float(f"{unit * s:.2g}") for s in _CROSS_CLASS_SHARES], 2),
-            "ridge_weight": Path((1e-2, 1e-3, 1e-4, 1e-5), 2),
-            **self._paths,
+            "cross_class_weight": Grid([float(f"{unit * s:.2g}") for s in _CROSS_CLASS_SHARES], 2),
+            "ridge_weight": Grid((1e-2, 1e-3, 1e-4, 1e-5), 2),
+            **self._grids,
         }
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> Head:

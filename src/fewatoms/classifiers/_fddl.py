@@ -54,9 +54,9 @@ class FDDL(Composed):
         "mean_weight": NON_NEGATIVE,
         "max_iter": COUNT,
     }
-    _paths = {"alpha": around(0.005, 4, 1, 2), "fisher_weight": around(0.005, 10, 1, 1)}
+    _grids = {"alpha": around(0.005, 4, 1, 2), "fisher_weight": around(0.005, 10, 1, 1)}
     _dense_codes = 8
-    _brief = {"max_iter": 2}
+    _tuning_limits = {"max_iter": 2}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
         problem = FisherProblem(X.astype(np.float64), labels, settings)

@@ -16,7 +16,7 @@ from fewatoms._params import (
     RandomState,
     one_of,
 )
-from fewatoms.classifiers._base import Classifier
+from fewatoms.classifiers._base import Classifier, FittedParts
 from fewatoms.classifiers._training import HeldOut, Training
 from fewatoms.classifiers._tuning import CALIBRATION_ROWS, sample_rows
 from fewatoms.data import testable_rows
@@ -38,7 +38,7 @@ _SCALE_ROWS = 8000
 _MAX_HELD_SHARE, _FOLDS = 0.1, 4
 _CAUTION = 2.0  # On a few dozen photos, the lowest loss is mostly luck.
 # Each setting's ordered values, and the one to start from.
-_PATHS = {
+_GRIDS = {
     "colour_weight": ((0.0, 0.15, 0.4, 0.8), 0.0),
     "gamma": ((0.1, 0.25, 0.5, 1.0, 2.0, 4.0), 0.5),
     "alpha": ((1.0, 0.2, 0.05, 0.01, 0.002, 0.0004), 0.05),
@@ -71,6 +71,7 @@ class KernelCRC(Classifier):
         random_state: Picks the rows that tuning and calibration use, if there are thousands.
     """
 
+    takes_views = exports = can_transduce = True
     head_: KernelHead
     _rules = {
         "alpha": POSITIVE.otherwise("auto"),
@@ -120,10 +121,13 @@ class KernelCRC(Classifier):
 
     def transduce(self, X: Any) -> Array:
         """The queries' labels, after self-training on them. Each depends on the whole batch."""
-        return np.asarray(self.classes_[self.transduce_loaded(self._vectors(X)).argmax(axis=1)])
+        samples = self._vectors(X)
+        best = self.transduce_with(self.fitted_parts(), samples).argmax(axis=1)
+        return np.asarray(self.classes_[best])
 
-    def transduce_loaded(self, samples: Floats) -> Floats:
-        return self_trained_scores(self.head_, samples)
+    def transduce_with(self, parts: FittedParts, samples: Floats) -> Floats:
+        assert isinstance(parts.head, KernelHead)
+        return self_trained_scores(parts.head, samples)
 
     def _bytes_needed(self, n_samples: int, n_features: int, n_classes: int) -> float:
         side = self.max_atoms if self._is_bounded(n_samples) else n_samples * self.n_views
@@ -178,8 +182,8 @@ class KernelCRC(Classifier):
         return self._held_out_rows
 
     def _leave_one_out_settings(self, training: Training) -> _Settings:
-        given = {name: getattr(self, name) for name in _PATHS}
-        settings = _Settings(**{n: _PATHS[n][1] if v == "auto" else v for n, v in given.items()})
+        given = {name: getattr(self, name) for name in _GRIDS}
+        settings = _Settings(**{n: _GRIDS[n][1] if v == "auto" else v for n, v in given.items()})
         in_use = np.sort(
             self._rng().permutation(len(training.labels))[: _TUNING_ATOMS // self.n_views]
         )
@@ -190,10 +194,10 @@ class KernelCRC(Classifier):
         def held_out(trial: _Settings) -> HeldOut:
             return HeldOut(in_use[rows], self._leave_out(self._system(part, trial), part, rows))
 
-        for name, (path, start) in _PATHS.items():
+        for name, (grid, start) in _GRIDS.items():
             if given[name] == "auto" and (name != "colour_weight" or self.colour_features):
-                trials = [settings._replace(**{name: value}) for value in path]
-                settings = self._tuner.best_on_path(trials, held_out, path.index(start), _CAUTION)
+                trials = [settings._replace(**{name: value}) for value in grid]
+                settings = self._tuner.best_on_grid(trials, held_out, grid.index(start), _CAUTION)
                 setattr(self, f"{name}_", getattr(settings, name))
         return settings
 

@@ -10,7 +10,7 @@ from fewatoms._arrays import Floats, Ints, one_hot, unit_rows
 from fewatoms._params import COUNT, COUNT_OR_ZERO, NON_NEGATIVE, Auto, RandomState, Rule
 from fewatoms.classifiers._composed import Composed, Settings
 from fewatoms.classifiers._per_class import class_dictionaries
-from fewatoms.classifiers._tuning import Path, around
+from fewatoms.classifiers._tuning import Grid, around
 from fewatoms.dictionaries import alternate, approximate_ksvd_step
 from fewatoms.scoring import (
     CodedHead,
@@ -58,12 +58,12 @@ class LCKSVD(Composed):
         "max_iter": COUNT,
         "init_iter": COUNT_OR_ZERO,
     }
-    _paths = {
-        "n_nonzero": Path((1, 2, 4, 8, 15, 30, 50), 4),
+    _grids = {
+        "n_nonzero": Grid((1, 2, 4, 8, 15, 30, 50), 4),
         "consistency_weight": around(0.001, 10, 1, 2),
     }
     _dense_codes = 1
-    _brief = {"max_iter": 3, "init_iter": 2}
+    _tuning_limits = {"max_iter": 3, "init_iter": 2}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
         rng, n_nonzero, step = self._rng(), settings.n_nonzero, approximate_ksvd_step

@@ -30,7 +30,7 @@ class NRC(Composed):
     random_state: RandomState = 0
 
     _rules = {"rho": POSITIVE.otherwise("auto"), "max_iter": COUNT}
-    _paths = {"rho": around(0.3, 3, 4, 3)}
+    _grids = {"rho": around(0.3, 3, 4, 3)}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
         return over_samples(

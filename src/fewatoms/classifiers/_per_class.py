@@ -7,7 +7,7 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints
 from fewatoms._params import COUNT, POSITIVE, Auto, RandomState
 from fewatoms.classifiers._composed import Composed, Settings
-from fewatoms.classifiers._tuning import Path, around
+from fewatoms.classifiers._tuning import Grid, around
 from fewatoms.data import group_members
 from fewatoms.dictionaries import (
     OnlineState,
@@ -57,8 +57,8 @@ class MODClassifier(Composed):
     random_state: RandomState = 0
 
     _rules = {"atoms_per_class": COUNT, "n_nonzero": COUNT.otherwise("auto"), "max_iter": COUNT}
-    _paths = {"n_nonzero": Path((1, 2, 4, 8, 15, 30), 3)}
-    _brief = {"max_iter": 3}
+    _grids = {"n_nonzero": Grid((1, 2, 4, 8, 15, 30), 3)}
+    _tuning_limits = {"max_iter": 3}
 
     def _step(self) -> Step:
         return mod_step
@@ -100,8 +100,8 @@ class ODLClassifier(Composed):
     random_state: RandomState = 0
 
     _rules = {"atoms_per_class": COUNT, "alpha": POSITIVE.otherwise("auto"), "max_iter": COUNT}
-    _paths = {"alpha": around(0.03, 3, 3, 2)}
-    _brief = {"max_iter": 3}
+    _grids = {"alpha": around(0.03, 3, 3, 2)}
+    _tuning_limits = {"max_iter": 3}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
         rng = self._rng()

@@ -27,11 +27,12 @@ class ProCRC(Composed):
     agreement_weight: float | Auto = "auto"
     random_state: RandomState = 0
 
+    exports = True
     _rules = {
         "alpha": POSITIVE.otherwise("auto"),
         "agreement_weight": NON_NEGATIVE.otherwise("auto"),
     }
-    _paths = {"alpha": around(0.03, 5, 3, 3), "agreement_weight": around(0.001, 10, 1, 3)}
+    _grids = {"alpha": around(0.03, 5, 3, 3), "agreement_weight": around(0.001, 10, 1, 3)}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
         X, weight = X.astype(np.float64), settings.agreement_weight

@@ -10,7 +10,7 @@ from fewatoms._params import NON_NEGATIVE
 from fewatoms.classifiers._composed import Settings
 from fewatoms.classifiers._dpl import DPL
 from fewatoms.classifiers._pairs import ClassSpace, Pair, fit_pairs, pair_head
-from fewatoms.classifiers._tuning import Paths, around
+from fewatoms.classifiers._tuning import Grids, around
 from fewatoms.scoring import (
     PairHead,
 )
@@ -41,8 +41,8 @@ class SLatDPL(DPL):
 
     _rules = {**DPL._rules, "structure_weight": NON_NEGATIVE}
 
-    def tuning_paths(self, n_classes: int) -> Paths:
-        return {**super().tuning_paths(n_classes), "ridge_weight": around(0.01, 10, 2, 2)}
+    def tuning_grids(self, n_classes: int) -> Grids:
+        return {**super().tuning_grids(n_classes), "ridge_weight": around(0.01, 10, 2, 2)}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> PairHead:
         return pair_head(fit_pairs(X, labels, settings, self._rng(), LatentPair))

@@ -61,6 +61,10 @@ class SRC(Classifier):
         self.device = device
         self.random_state = random_state
 
+    @classmethod
+    def run_params(cls, device: str, progress: bool | None) -> dict[str, Any]:
+        return {"device": "cpu" if device == "cpu" else "auto"}  # A GPU only takes large jobs.
+
     def _fit(self, training: Training) -> ResidualHead:
         if self.n_nonzero:
             if self.positive:
@@ -99,7 +103,7 @@ def tuned_head(
     head = residual_head(training, 0.0, positive).on(device)
     if alpha == "auto":
         rows = sample_rows(training, TUNING_ROWS, tuner.rng)
-        alpha = tuner.best_on_path(
+        alpha = tuner.best_on_grid(
             ALPHAS,
             lambda value: leave_group_out(head.with_alpha(value), training.groups, rows),
             start=ALPHAS.index(0.05),

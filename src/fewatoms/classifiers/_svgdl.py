@@ -9,7 +9,7 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints
 from fewatoms._params import COUNT, NON_NEGATIVE, POSITIVE, Auto, RandomState
 from fewatoms.classifiers._composed import Composed, Settings
-from fewatoms.classifiers._svm import as_scores, fit_machine, hinged_codes, signs_of
+from fewatoms.classifiers._svm import as_scores, fit_svm, hinged_codes, signs_of
 from fewatoms.classifiers._tuning import around
 from fewatoms.dictionaries import class_principal_atoms
 from fewatoms.scoring import (
@@ -42,6 +42,7 @@ class SVGDL(Composed):
     max_iter: int = 10
     random_state: RandomState = 0
 
+    exports = True
     _rules = {
         "atoms_per_class": COUNT,
         "alpha": POSITIVE.otherwise("auto"),
@@ -49,28 +50,28 @@ class SVGDL(Composed):
         "hinge_weight": POSITIVE.otherwise("auto"),
         "max_iter": COUNT,
     }
-    _paths = {"alpha": around(0.01, 5, 2, 3), "hinge_weight": around(5, 5, 1, 2)}
+    _grids = {"alpha": around(0.01, 5, 2, 3), "hinge_weight": around(5, 5, 1, 2)}
     _dense_codes = 4
-    _brief = {"max_iter": 2}
+    _tuning_limits = {"max_iter": 2}
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> CodedHead:
-        [(_, atoms, machine)] = deque(rounds(X.astype(np.float64), labels, settings), maxlen=1)
+        [(_, atoms, svm)] = deque(rounds(X.astype(np.float64), labels, settings), maxlen=1)
         return CodedHead(
-            atoms, ProjectionCoder(ridge_projection(atoms, settings.alpha)), as_scores(machine)
+            atoms, ProjectionCoder(ridge_projection(atoms, settings.alpha)), as_scores(svm)
         )
 
 
 def rounds(
     X: Floats, labels: Ints, settings: Settings
 ) -> Iterator[tuple[Floats, Floats, LinearReadout]]:
-    """The codes, atoms and machine after each round."""
+    """The codes, atoms and svm after each round."""
     atoms, signs = class_principal_atoms(X, labels, settings.atoms_per_class)[0], signs_of(labels)
-    codes, machine = ridge(X, atoms, settings.alpha), None
+    codes, svm = ridge(X, atoms, settings.alpha), None
     for _ in range(settings.max_iter):
-        if machine:
+        if svm:
             system = atoms @ atoms.T + settings.alpha * np.eye(len(atoms))
             weight = 2 * settings.svm_weight * settings.hinge_weight
-            codes = hinged_codes(codes, system, X @ atoms.T, signs, machine, weight)
+            codes = hinged_codes(codes, system, X @ atoms.T, signs, svm, weight)
         atoms = update_atoms(atoms, codes.T @ codes, codes.T @ X, max_sweeps=3)
-        machine = fit_machine(codes, signs, settings.hinge_weight, machine, max_iter=30)
-        yield codes, atoms, machine
+        svm = fit_svm(codes, signs, settings.hinge_weight, svm, max_iter=30)
+        yield codes, atoms, svm

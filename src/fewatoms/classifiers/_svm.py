@@ -14,11 +14,11 @@ def signs_of(labels: Ints) -> Floats:
     return 2 * one_hot(labels) - 1
 
 
-def outputs_of(codes: Floats, machine: LinearReadout) -> Floats:
-    return np.asarray(codes @ machine.weights.T + machine.bias)
+def outputs_of(codes: Floats, svm: LinearReadout) -> Floats:
+    return np.asarray(codes @ svm.weights.T + svm.bias)
 
 
-def fit_machine(
+def fit_svm(
     codes: Any,
     signs: Floats,
     hinge_weight: float,
@@ -32,17 +32,17 @@ def fit_machine(
         np.sqrt(max((codes**2).mean() - np.mean(mean**2), 0) + 1 / (hinge_weight * len(signs)))
     )
 
-    def machine_of(flat: Floats) -> LinearReadout:
+    def svm_of(flat: Floats) -> LinearReadout:
         weights, bias = np.hsplit(flat.reshape(signs.shape[1], -1), [-1])
         return LinearReadout(weights, level * bias[:, 0] - weights @ mean)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        machine = machine_of(flat)
-        shortfalls = np.maximum(1 - signs * outputs_of(codes, machine), 0)
+        svm = svm_of(flat)
+        shortfalls = np.maximum(1 - signs * outputs_of(codes, svm), 0)
         slopes = -2 * hinge_weight * signs * shortfalls
         totals = slopes.sum(axis=0)
-        gradient = 2 * machine.weights + slopes.T @ codes - np.outer(totals, mean)
-        value = np.square(machine.weights).sum() + hinge_weight * np.square(shortfalls).sum()
+        gradient = 2 * svm.weights + slopes.T @ codes - np.outer(totals, mean)
+        value = np.square(svm.weights).sum() + hinge_weight * np.square(shortfalls).sum()
         return float(value), np.column_stack([gradient, level * totals]).ravel()
 
     first = np.zeros((signs.shape[1], len(mean) + 1))
@@ -56,7 +56,7 @@ def fit_machine(
             method="L-BFGS-B",
             options={"maxiter": max_iter, "maxcor": 5},
         )
-    return machine_of(found.x)
+    return svm_of(found.x)
 
 
 def hinged_codes(
@@ -64,7 +64,7 @@ def hinged_codes(
     system: Floats,
     right_side: Floats,
     signs: Floats,
-    machine: LinearReadout,
+    svm: LinearReadout,
     weight: float,
 ) -> Floats:
     """Lowers a·system·aᵀ − 2a·right_side + weight·‖(1 − signs∘outputs)₊‖² from ``codes``.
@@ -72,14 +72,14 @@ def hinged_codes(
     Each step aims the outputs that miss their margin at it, and the others where they are. That
     bounds the hinge from above, so no step can raise the objective.
     """
-    inverse = np.linalg.inv(system + weight * machine.weights.T @ machine.weights)
-    free, pull = right_side @ inverse, weight * machine.weights @ inverse
+    inverse = np.linalg.inv(system + weight * svm.weights.T @ svm.weights)
+    free, pull = right_side @ inverse, weight * svm.weights @ inverse
     for _ in range(5):
-        outputs = outputs_of(codes, machine)
-        codes = free + (np.where(signs * outputs < 1, signs, outputs) - machine.bias) @ pull
+        outputs = outputs_of(codes, svm)
+        codes = free + (np.where(signs * outputs < 1, signs, outputs) - svm.bias) @ pull
     return codes
 
 
-def as_scores(machine: LinearReadout, weight: float = 0.5) -> LinearReadout:
+def as_scores(svm: LinearReadout, weight: float = 0.5) -> LinearReadout:
     """So that an output of 1 scores 0."""
-    return LinearReadout(weight * machine.weights, weight * (machine.bias - 1))
+    return LinearReadout(weight * svm.weights, weight * (svm.bias - 1))

@@ -11,7 +11,7 @@ from fewatoms._params import NON_NEGATIVE, POSITIVE
 from fewatoms.classifiers._composed import Settings
 from fewatoms.classifiers._dpl import DPL
 from fewatoms.classifiers._pairs import Pair, fit_pairs, pair_head
-from fewatoms.classifiers._svm import as_scores, fit_machine, hinged_codes, signs_of
+from fewatoms.classifiers._svm import as_scores, fit_svm, hinged_codes, signs_of
 from fewatoms.scoring import LinearReadout, SupportedPairHead
 
 
@@ -40,39 +40,37 @@ class SVMDDPL(DPL):
     }
 
     def _learn(self, X: Floats, labels: Ints, settings: Settings) -> SupportedPairHead:
-        shared = SharedMachine(self.hinge_weight)
+        shared = SharedSVM(self.hinge_weight)
         pairs = fit_pairs(X, labels, settings, self._rng(), SupportedPair, shared.update)
-        assert shared.machine
-        return SupportedPairHead(pair_head(pairs), as_scores(shared.machine, self.decision_weight))
+        assert shared.svm
+        return SupportedPairHead(pair_head(pairs), as_scores(shared.svm, self.decision_weight))
 
 
 class SupportedPair(Pair):
     signs: Floats  # the SVM's targets for this class's rows
-    machine: LinearReadout | None = None  # its part that sees this class's codes
+    svm: LinearReadout | None = None  # its part that sees this class's codes
 
     def update_codes(self) -> None:
-        if self.machine is None:
+        if self.svm is None:
             return super().update_codes()
         weight = self.settings.svm_weight * self.settings.hinge_weight
-        self.codes = hinged_codes(self.codes, *self.code_system(), self.signs, self.machine, weight)
+        self.codes = hinged_codes(self.codes, *self.code_system(), self.signs, self.svm, weight)
 
 
-class SharedMachine:
+class SharedSVM:
     """The SVM on all the classes' codes, each in its own block of columns."""
 
     def __init__(self, hinge_weight: float) -> None:
         self.hinge_weight = hinge_weight
-        self.machine: LinearReadout | None = None
+        self.svm: LinearReadout | None = None
 
     def update(self, pairs: Sequence[SupportedPair]) -> None:
         codes = csr_array(block_diag([pair.codes for pair in pairs]))
         labels = np.repeat(np.arange(len(pairs)), [len(pair.codes) for pair in pairs])
-        self.machine = fit_machine(
-            codes, signs_of(labels), self.hinge_weight, self.machine, max_iter=10
-        )
+        self.svm = fit_svm(codes, signs_of(labels), self.hinge_weight, self.svm, max_iter=10)
         ends = np.cumsum([len(pair.analysis) for pair in pairs])
         for c, (pair, weights) in enumerate(
-            zip(pairs, np.hsplit(self.machine.weights, ends[:-1]), strict=True)
+            zip(pairs, np.hsplit(self.svm.weights, ends[:-1]), strict=True)
         ):
             pair.signs = np.where(np.arange(len(pairs)) == c, 1.0, -1.0)
-            pair.machine = LinearReadout(weights, self.machine.bias)
+            pair.svm = LinearReadout(weights, self.svm.bias)

@@ -16,26 +16,26 @@ TUNING_ROWS = 400
 CALIBRATION_ROWS = 2000
 
 
-class Path(NamedTuple):
+class Grid(NamedTuple):
     """A setting's values in order, and the index of the usual one."""
 
     values: Sequence[Any]
     start: int
 
 
-Paths = Mapping[str, Path]
+Grids = Mapping[str, Grid]
 
 
-def around(usual: float, factor: float, below: int, above: int) -> Path:
-    """A geometric path through the usual value."""
-    return Path([float(f"{usual * factor**step:.2g}") for step in range(-below, above + 1)], below)
+def around(usual: float, factor: float, below: int, above: int) -> Grid:
+    """A geometric grid through the usual value."""
+    return Grid([float(f"{usual * factor**step:.2g}") for step in range(-below, above + 1)], below)
 
 
 class Tuner:
     """Chooses settings by held-out scores, and keeps the choice from flattering those scores.
 
     The winner was picked for suiting these very rows. So wherever the other groups would have
-    picked another setting, ``impartial`` gives a group its scores under that one.
+    picked another setting, ``debiased`` gives a group its scores under that one.
     """
 
     def __init__(self, training: Training, rng: np.random.Generator) -> None:
@@ -43,30 +43,30 @@ class Tuner:
         self._labels, self._groups = training.labels, training.groups
         self._corrections: list[HeldOut] = []
 
-    def best_on_path(
+    def best_on_grid(
         self,
-        path: Sequence[Setting],
+        grid: Sequence[Setting],
         held_out: Callable[[Setting], HeldOut],
         start: int = 0,
         caution: float = 0.0,
     ) -> Setting:
-        """Walk along ordered settings from ``path[start]`` for as long as the scores improve.
+        """Walk along ordered settings from ``grid[start]`` for as long as the scores improve.
 
         ``caution`` is as in ``best_of``, in favour of the start.
         """
         tried: dict[int, HeldOut] = {}
 
         def loss(index: int) -> float:
-            rows, scores = tried[index] = held_out(path[index])
+            rows, scores = tried[index] = held_out(grid[index])
             return brier_score(scores, self._labels[rows])
 
         best, lowest = start, loss(start)
         for step in (1, -1):
-            while 0 <= best + step < len(path) and (next_loss := loss(best + step)) < lowest:
+            while 0 <= best + step < len(grid) and (next_loss := loss(best + step)) < lowest:
                 best, lowest = best + step, next_loss
             if best != start:
                 break
-        return path[list(tried)[self.best_of(list(tried.values()), caution)]]
+        return grid[list(tried)[self.best_of(list(tried.values()), caution)]]
 
     def best_of(self, trials: Sequence[HeldOut], caution: float = 0.0) -> int:
         """The index of the best of several scorings of the same rows.
@@ -90,7 +90,7 @@ class Tuner:
             self._corrections.append(HeldOut(rows[swayed], trials[index].scores[swayed]))
         return best
 
-    def impartial(self, held_out: HeldOut) -> HeldOut:
+    def debiased(self, held_out: HeldOut) -> HeldOut:
         scores = held_out.scores.copy()
         for rows, replacements in self._corrections:
             _, here, there = np.intersect1d(held_out.rows, rows, return_indices=True)

@@ -25,13 +25,46 @@ def parse_sides(text: str | None, option: str, counts: tuple[int, ...]) -> tuple
     return tuple(map(int, sides))
 
 
-def parse_image_shape(text: str | None) -> tuple[int, ...] | None:
-    return parse_sides(text, "--image-shape", counts=(2, 3))
-
-
 def parse_image_size(text: str | None) -> Any:
     sides = parse_sides(text, "--image-size", counts=(1, 2))
     return sides[0] if sides and len(sides) == 1 else sides
+
+
+def data_keywords(
+    split: str | None, image_shape: str | None, images: Path | None, columns: list[str] | None
+) -> dict[str, Any]:
+    """The options that say how to read data, as the library takes them."""
+    return {
+        "split": split,
+        "image_shape": parse_sides(image_shape, "--image-shape", counts=(2, 3)),
+        "images": images,
+        "columns": dict(map(_parse_column, columns or [])),
+    }
+
+
+def encoder_keywords(
+    encoder: str,
+    image_size: str | None,
+    views: str | None,
+    no_mirror: bool,
+    contrast: bool,
+    grey: bool,
+    channels: str | None,
+) -> dict[str, Any]:
+    """The options that say how images become vectors, as the library takes them."""
+    return {
+        "encoder": encoder, "image_size": parse_image_size(image_size), "views": views,
+        "mirror": not no_mirror, "contrast": contrast, "grey": grey, "channels": channels,
+    }  # fmt: skip
+
+
+def _parse_column(text: str) -> tuple[str, str]:
+    role, equals, name = text.partition("=")
+    if not equals:
+        raise typer.BadParameter(
+            f"{text!r} is not ROLE=NAME, such as label=species.", param_hint="--column"
+        )
+    return role.strip().lower(), name.strip()
 
 
 def parse_list(text: str | None) -> list[str]:
@@ -55,10 +88,10 @@ def _parse_setting(text: str) -> tuple[str, Any]:
         return name, words.get(value.lower(), value)
 
 
-def known_method(name: str) -> str:
-    from fewatoms.model import METHODS
+def known_method(name: str | None) -> str | None:
+    from fewatoms._methods import METHODS
 
-    if name != "auto" and name not in METHODS:
+    if name not in (None, "auto", *METHODS):
         raise typer.BadParameter(f"{name!r} is not one of: auto, {', '.join(METHODS)}.")
     return name
 
@@ -74,8 +107,8 @@ DataPath = Annotated[
     typer.Argument(
         metavar="DATA",
         readable=False,
-        help="A folder with one subfolder for each class, a .csv or .tsv of paths and labels, an "
-        ".npz or a .mat.",
+        help="A folder or .zip with one subfolder for each class; a .csv, .tsv or .jsonl of paths "
+        "and labels; an .npz or a .mat.",
     ),
 ]
 MethodName = Annotated[
@@ -88,6 +121,18 @@ Split = Annotated[
 ImageShape = Annotated[
     str | None,
     typer.Option(metavar="HxW[xC]", help="Read a file's flat rows as images of this shape."),
+]
+Images = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", readable=False, help="The folder that holds a table's images."),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="ROLE=NAME",
+        help="The column, .npz key or .mat variable for path, label, group or split; repeatable.",
+    ),
 ]
 Transductive = Annotated[
     bool,
@@ -110,7 +155,7 @@ EncoderName = Annotated[
     str,
     typer.Option(
         metavar="NAME",
-        help="auto, pixels, autoencoder, stacked-autoencoder, dinov2-small, dinov2-base, "
+        help="auto, pixels, edges, autoencoder, stacked-autoencoder, dinov2-small, dinov2-base, "
         "mobilenet, a timm name or a folder.",
     ),
 ]
@@ -128,6 +173,23 @@ ImageSize = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seeds every random choice.")]
 Grey = Annotated[bool, typer.Option("--grey", help="Ignore colour.")]
+Views = Annotated[
+    str | None,
+    typer.Option(
+        metavar="N|tiles", help="Crops of a photo: 1 to 4 (default 2); tiles, tiles3 or tiles4."
+    ),
+]
+NoMirror = Annotated[
+    bool, typer.Option("--no-mirror", help="Mirror no view, where left and right matter.")
+]
+Contrast = Annotated[bool, typer.Option("--contrast", help="Normalise the pixels' local contrast.")]
+Channels = Annotated[
+    str | None,
+    typer.Option(
+        metavar="1,3,max",
+        help="Up to three channels, from 1. For a stack: max, mean, middle or plane=N.",
+    ),
+]
 MethodSettings = Annotated[
     list[str] | None,
     typer.Option(

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -35,8 +36,8 @@ def _marked(pattern: bytes) -> Callable[[Path], bool]:
 
     def recognises(path: Path) -> bool:
         with path.open("rb") as file:
-            start = file.read(_END_BYTES)
-            file.seek(max(len(start), path.stat().st_size - _END_BYTES))
+            start = file.read(_END_BYTES).removeprefix(BOM_UTF8)
+            file.seek(max(file.tell(), path.stat().st_size - _END_BYTES))
             return re.search(pattern, start + file.read(), re.DOTALL) is not None
 
     return recognises
@@ -71,6 +72,6 @@ KINDS: dict[Kind, OutputKind] = {
     "export": OutputKind((".onnx",), _marked(rb"\A\x08.\x12\x08fewatoms")),  # its producer's name
     "picture": OutputKind(
         (".png", ".svg", ".pdf"),
-        _marked(rb"tEXtSoftware\0fewatoms|(<dc:title>|/Creator \()(fewatoms|Matplotlib)"),
+        _marked(rb"tEXtSoftware\0fewatoms|(<dc:title>|/Creator \()fewatoms"),
     ),
 }

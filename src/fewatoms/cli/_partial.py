@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -45,7 +46,7 @@ class PartialFile:
         self._status_of = lru_cache(1)(_status)  # An array file is read once for all its rows.
         self._require_same(model, "another model wrote it")
         self._require_same(
-            options, "--split, --image-shape, --device or --transductive has changed"
+            options, "--split, --image-shape, --images, --column or --device has changed"
         )
 
     @property
@@ -96,7 +97,13 @@ class PartialFile:
         return batch
 
     def finish(self) -> None:
-        self.path.replace(self._output)
+        if self._form is OutputFormat.CSV and not _is_ascii(self.path):
+            with self.path.open("rb") as rows, atomic_write(self._output) as stream:
+                stream.write(BOM_UTF8)  # See ``write_csv``.
+                shutil.copyfileobj(rows, stream)
+            self.path.unlink()
+        else:
+            self.path.replace(self._output)
         self._note.unlink(missing_ok=True)
 
     def _require_same(self, value: object, cause: str) -> None:
@@ -128,6 +135,11 @@ class PartialFile:
             f"Cannot resume from {self.path}: {cause}. Give the same model, inputs and options, or "
             "leave out --resume to start again."
         )
+
+
+def _is_ascii(path: Path) -> bool:
+    with path.open("rb") as file:
+        return all(map(bytes.isascii, file))
 
 
 def _file_of(name: str) -> str:

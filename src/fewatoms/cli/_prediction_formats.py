@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import typer
 
+from fewatoms._text import percent
 from fewatoms.cli._output import table
 from fewatoms.cli._tables import as_csv
 
@@ -48,7 +49,7 @@ class PredictionWriter:
         if self._form is OutputFormat.JSONL:
             text = "".join(json.dumps(result.to_dict()) + "\n" for result in results)
         elif self._form is OutputFormat.CSV:
-            text = as_csv([CSV_COLUMNS] * (not self._has_header) + list(map(_csv_row, results)))
+            text = as_csv([*([] if self._has_header else [CSV_COLUMNS]), *map(_csv_row, results)])
         else:
             text = self._as_table(results)
         self._has_header = True
@@ -66,11 +67,9 @@ class PredictionWriter:
 
 
 def _table_row(result: "Prediction") -> tuple[str, ...]:
-    from fewatoms.model import percent
-
     if result.label is None:
         return result.input, "-", "-", f"error: {result.error}"
-    notes = ["UNFAMILIAR"] * result.unfamiliar
+    notes = ["UNFAMILIAR"] if result.unfamiliar else []
     if rivals := result.plausible[1:]:
         more = f" and {len(rivals) - 3} more" if len(rivals) > 3 else ""
         notes.append(f"unsure: or {', '.join(rivals[:3])}{more}")
@@ -107,7 +106,7 @@ def holds_untouched_predictions(path: Path) -> bool:
     nothing that would show it.
     """
     try:
-        with path.open(encoding="utf-8") as file:
+        with path.open(encoding="utf-8-sig") as file:
             first = file.readline(2**24)
             if first == as_csv([CSV_COLUMNS]):
                 return all(map(_is_untouched_csv, csv.reader(file)))

@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
+from fewatoms._runtime.atomic import write_text
 from fewatoms._text import plain
 from fewatoms.cli._output import table
 
@@ -24,6 +26,11 @@ def as_csv(cells: Cells) -> str:
         map(csv_cell, row) for row in cells
     )
     return text.getvalue()
+
+
+def write_csv(path: Path, text: str) -> None:
+    """Excel reads accents only after a byte order mark. A file with none needs no mark."""
+    write_text(path, text if text.isascii() else "\N{BYTE ORDER MARK}" + text)
 
 
 def as_markdown(cells: Cells) -> str:

@@ -21,6 +21,8 @@ def add(
     ] = False,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
+    images: options.Images = None,
+    columns: options.Columns = None,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
@@ -30,6 +32,7 @@ def add(
     It does not need the old images.
     """
     from fewatoms.model import load
+    from fewatoms.model.training import refusal_to_replace
 
     is_in_place = is_same_file(output, model_path)
     with claimed_output(output, [data], "model", wait=is_in_place):
@@ -37,13 +40,12 @@ def add(
         model = old.add(
             data,
             sync=sync,
-            split=split,
-            image_shape=options.parse_image_shape(image_shape),
             skip_unreadable=skip_unreadable,
             device=device,
             progress=True,
             notify=notice,
+            **options.data_keywords(split, image_shape, images, columns),
         )
-        if sync and is_in_place and (refusal := old.refusal_to_replace_by(model)):
+        if sync and is_in_place and (refusal := refusal_to_replace(old, model)):
             raise InputError(refusal)
         save_and_report(model, output)

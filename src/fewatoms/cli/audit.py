@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fewatoms._runtime.atomic import write_text
+from fewatoms._text import percent
 from fewatoms.cli import _options as options
 from fewatoms.cli._guard import claimed_output
 from fewatoms.cli._output import notice, print_table
@@ -21,7 +22,16 @@ def audit(
     report: options.Report = None,
     encoder: options.EncoderName = "auto",
     group_by: options.GroupBy = "auto",
+    image_size: options.ImageSize = None,
+    views: options.Views = None,
+    no_mirror: options.NoMirror = False,
+    contrast: options.Contrast = False,
+    grey: options.Grey = False,
+    channels: options.Channels = None,
+    split: options.Split = None,
     image_shape: options.ImageShape = None,
+    images: options.Images = None,
+    columns: options.Columns = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
@@ -31,12 +41,14 @@ def audit(
     with claimed_output(report, [data], "page"):
         result = audit_data(
             data,
-            encoder=encoder,
             group_by=group_by,
-            image_shape=options.parse_image_shape(image_shape),
             device=device,
             progress=True,
             notify=notice,
+            **options.data_keywords(split, image_shape, images, columns),
+            **options.encoder_keywords(
+                encoder, image_size, views, no_mirror, contrast, grey, channels
+            ),
         )
         print(json.dumps(result.to_dict())) if as_json else _print(result)
         if report:
@@ -47,8 +59,6 @@ def audit(
 
 
 def _print(result: "Audit") -> None:
-    from fewatoms.model import percent
-
     sections: dict[str, Sequence[Sequence[str]]] = {
         "Unreadable files": list(result.unreadable.items()),
         **{

@@ -77,8 +77,15 @@ def compare(
     seed: options.Seed = 0,
     group_by: options.GroupBy = "auto",
     image_size: options.ImageSize = None,
-    image_shape: options.ImageShape = None,
+    views: options.Views = None,
+    no_mirror: options.NoMirror = False,
+    contrast: options.Contrast = False,
     grey: options.Grey = False,
+    channels: options.Channels = None,
+    split: options.Split = None,
+    image_shape: options.ImageShape = None,
+    images: options.Images = None,
+    columns: options.Columns = None,
     fresh: options.Fresh = False,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "auto",
@@ -112,7 +119,6 @@ def compare(
             methods=options.parse_list(methods),
             yardsticks=not no_yardsticks,
             params=options.parse_settings(settings),
-            encoder=encoder,
             shots=list(map(int, options.parse_list(shots))),
             repeats=repeats,
             train_share=train_share,
@@ -121,26 +127,27 @@ def compare(
             splits=splits,
             seed=seed,
             group_by=group_by,
-            image_size=options.parse_image_size(image_size),
-            image_shape=options.parse_image_shape(image_shape),
-            grey=grey,
             resume=not fresh,
             skip_unreadable=skip_unreadable,
             device=device,
             scheduler=scheduler,
             notify=notice,
+            **options.data_keywords(split, image_shape, images, columns),
+            **options.encoder_keywords(
+                encoder, image_size, views, no_mirror, contrast, grey, channels
+            ),
         )
         rows, asked = comparison.rows(), "json" if as_json else form
         print(_render(rows, asked or "table"), end="")
         notice(_NOISE)
         if output:
-            write_text(
-                output, _render(rows, _BY_SUFFIX.get(output.suffix.lower()) or asked or "table")
-            )
+            saved_as = _BY_SUFFIX.get(output.suffix.lower()) or asked or "table"
+            write = tables.write_csv if saved_as == "csv" else write_text
+            write(output, _render(rows, saved_as))
         if save_splits:
             write_text(save_splits, experiments.splits_as_json(comparison.splits, comparison.names))
         if save_predictions:
-            write_text(save_predictions, tables.as_csv(comparison.predictions()))
+            tables.write_csv(save_predictions, tables.as_csv(comparison.predictions()))
         if report:
             write_text(report, reports.comparison_report(_table(rows), _plot(rows), _NOISE))
         if plot:
@@ -196,7 +203,7 @@ def _cells(row: "Row") -> tuple[object, ...]:
     if row.accuracy is None:
         return row.method, row.shots, "failed", "", "", "", "", str(row.error).splitlines()[0]
     return (
-        row.method + " (transductive)" * row.transductive,
+        f"{row.method} (transductive)" if row.transductive else row.method,
         row.shots,
         f"{row.accuracy:.2%}",
         "{:.1%} to {:.1%}".format(*row.interval),

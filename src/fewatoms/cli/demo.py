@@ -4,7 +4,11 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Annotated
 
+import typer
+
+from fewatoms._runtime.device import INSTALL_TORCH, has_torch
 from fewatoms.cli import _options as options
 from fewatoms.cli._output import notice
 from fewatoms.cli._prediction_formats import OutputFormat, PredictionWriter
@@ -15,7 +19,14 @@ _SHOWN = 8
 
 
 def demo(
-    method: options.MethodName = "dsrc",
+    method: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            callback=options.known_method,
+            help="By default dsrc, or src without the extra 'torch'.",
+        ),
+    ] = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
@@ -26,6 +37,9 @@ def demo(
 
     from fewatoms.model import load, train
 
+    if method is None and not has_torch():
+        notice(f"The papers' deep methods, dsrc and dsdl, need the extra 'torch'. {INSTALL_TORCH}")
+    method = method or ("dsrc" if has_torch() else "src")
     digits = load_digits()
     images = np.rint(digits.images * 255 / 16).astype(np.uint8)
     known, new, known_labels, new_labels = train_test_split(

@@ -22,6 +22,8 @@ def evaluate(
     transductive: options.Transductive = False,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
+    images: options.Images = None,
+    columns: options.Columns = None,
     skip_unreadable: options.SkipUnreadable = False,
     device: options.Device = "cpu",
     threads: options.Threads = None,
@@ -35,12 +37,11 @@ def evaluate(
         result = model.evaluate(
             data,
             transductive=transductive,
-            split=split,
-            image_shape=options.parse_image_shape(image_shape),
             skip_unreadable=skip_unreadable,
             device=device,
             progress=True,
             notify=notice,
+            **options.data_keywords(split, image_shape, images, columns),
         )
         _note_differences(result)
         if report:

@@ -11,16 +11,12 @@ from fewatoms.cli._output import print_table
 
 def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
     """Describe a saved model."""
-    from fewatoms.model import METHODS, PhotoReader, assessment, load
+    from fewatoms.model import assessment, load
 
     model = load(model_path)
-    record = model.record
-    sizes = dict(sorted(Counter(record.roster.labels.tolist()).items()))
-    pretrained = model.reader.pretrained if isinstance(model.reader, PhotoReader) else None
-    encoder = str(model.encoder)
-    if isinstance(model.reader, PhotoReader) or model.reader.learned:
-        learns_more = METHODS[model.method].is_deep
-        encoder = f"{model.reader}, then {encoder}" if learns_more else str(model.reader)
+    record, licence = model.record, model.encoder.licence
+    sizes = dict(sorted(Counter(record.samples.labels.tolist()).items()))
+    encoder = f"{model.encoder}, then {model.embedding}" if model.embedding else str(model.encoder)
     if as_json:
         facts = {
             "method": model.method,
@@ -28,7 +24,7 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
             "chosen": record.chosen,
             "input": asdict(model.format),
             "encoder": encoder,
-            "encoder_licence": pretrained and pretrained.licence,
+            "encoder_licence": licence,
             "estimate": asdict(model.estimate),
             "classes": model.classes,
             "class_sizes": sizes,
@@ -44,7 +40,7 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
             ("method", model.title()),
             ("input", model.format),
             ("encoder", f"{encoder}, {model.head.n_features} features"),
-            *([("encoder's licence", pretrained.licence)] if pretrained else []),
+            *([("encoder's licence", licence)] if licence else []),
             ("trained on", f"{sum(sizes.values())} samples in {len(sizes)} classes"),
             ("calibrated on", f"{model.calibration.n_held_out} held-out samples"),
             ("holds its training samples", "yes" if model.holds_training_images else "no"),

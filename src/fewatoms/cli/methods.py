@@ -3,12 +3,13 @@
 
 def methods() -> None:
     """List the methods that train can use."""
-    from fewatoms.model import METHODS
+    from fewatoms._methods import METHODS
 
     width = max(map(len, METHODS)) + 2
     print(f"{'auto':{width}}The default. For photos, kcrc on dinov2-small. For small images, the")
-    print(f"{'':{width}}best of kcrc, src and dsrc-supervised on held-out samples.")
+    print(f"{'':{width}}best of kcrc, src and dsrc-supervised on held-out samples. Without the")
+    print(f"{'':{width}}extra 'torch', edge maps take the place of the last.")
     for method in METHODS.values():
-        exports = " Exports to ONNX." * method.exports
+        extra = " Needs the extra 'torch'." if method.needs_torch else ""
         print(f"\n{method.name:{width}}{method.summary}")
-        print(f"{'':{width}}fewatoms.{method.estimator}. Source: {method.source}.{exports}")
+        print(f"{'':{width}}fewatoms.{method.class_name}. Source: {method.source}.{extra}")

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -28,7 +28,9 @@ def predict(
     model_path: options.ModelPath,
     inputs: Annotated[
         list[str],
-        typer.Argument(metavar="INPUT...", help="Images, folders, tables, .npz or .mat files."),
+        typer.Argument(
+            metavar="INPUT...", help="Images, folders, zips, tables, .npz or .mat files."
+        ),
     ],
     form: Annotated[
         OutputFormat | None,
@@ -48,6 +50,8 @@ def predict(
     ] = None,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
+    images: options.Images = None,
+    columns: options.Columns = None,
     device: options.Device = "cpu",
     scheduler: options.Scheduler = None,
     threads: options.Threads = None,
@@ -66,8 +70,8 @@ def predict(
             "It needs -o with csv or jsonl, and neither --transductive nor --sort-into.",
             param_hint="--resume",
         )
-    shared: dict[str, Any] = {"split": split, "device": device}
-    shared["image_shape"] = options.parse_image_shape(image_shape)
+    shared = options.data_keywords(split, image_shape, images, columns)
+    shared["device"] = device
     with claimed_output(output, [model_path, *map(Path, inputs)], "predictions"):
         model = load(model_path)
         partial = None
@@ -79,6 +83,7 @@ def predict(
                 inputs,
                 is_done=partial.is_done if partial else lambda _: False,
                 scheduler=scheduler,
+                notify=notice,
                 **shared,
             )
         else:

@@ -29,25 +29,18 @@ def train(
         float, typer.Option(metavar="SHARE", help="How often 'plausible' holds the true class.")
     ] = 0.9,
     image_size: options.ImageSize = None,
-    views: Annotated[
-        str | None,
-        typer.Option(
-            metavar="N|tiles", help="Crops of a photo: 1 to 4 (default 2); tiles, tiles3 or tiles4."
-        ),
-    ] = None,
-    no_mirror: Annotated[
-        bool, typer.Option("--no-mirror", help="Mirror no view, where left and right matter.")
-    ] = False,
-    contrast: Annotated[
-        bool,
-        typer.Option("--contrast", help="Normalise the pixels' local contrast."),
-    ] = False,
+    views: options.Views = None,
+    no_mirror: options.NoMirror = False,
+    contrast: options.Contrast = False,
     grey: options.Grey = False,
+    channels: options.Channels = None,
     split: options.Split = None,
     vectors: Annotated[
         bool, typer.Option("--vectors", help="Read a file's samples as vectors, not images.")
     ] = False,
     image_shape: options.ImageShape = None,
+    images: options.Images = None,
+    columns: options.Columns = None,
     exportable: Annotated[
         bool,
         typer.Option("--exportable", help="Use only a method that 'fewatoms export' can take."),
@@ -70,19 +63,11 @@ def train(
         model = train_model(
             data,
             method=method,
-            encoder=encoder,
             params=options.parse_settings(settings),
             seed=seed,
             group_by=group_by,
             coverage=coverage,
-            split=split,
             vectors=vectors,
-            image_shape=options.parse_image_shape(image_shape),
-            image_size=options.parse_image_size(image_size),
-            views=views,
-            mirror=not no_mirror,
-            contrast=contrast,
-            grey=grey,
             exportable=exportable,
             embed_thumbnails=embed_thumbnails,
             skip_unreadable=skip_unreadable,
@@ -90,6 +75,10 @@ def train(
             scheduler=scheduler,
             progress=True,
             notify=notice,
+            **options.data_keywords(split, image_shape, images, columns),
+            **options.encoder_keywords(
+                encoder, image_size, views, no_mirror, contrast, grey, channels
+            ),
         )
         save_and_report(model, output)
 
@@ -101,7 +90,5 @@ def save_and_report(model: "Model", output: Path) -> None:
     if chosen := model.record.chosen:
         listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
         notice(f"Chosen on held-out samples: {listed}.")
-    if model.record.thumbnails and not model.holds_training_images:
-        notice("The model holds small copies of its training images: sharing it shares them.")
     saved = f"Saved {output}: {model.title()}, {len(model.classes)} classes, {model.format}."
     print(*map(plain, [saved, *assessment(model)]), sep="\n")

@@ -1,15 +1,17 @@
 """Reading many samples, and going on past those that fail."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from PIL import Image
 
-from fewatoms._arrays import Array
+from fewatoms._arrays import Array, Bools
+from fewatoms._runtime import Notify
 from fewatoms._runtime.progress import track
 from fewatoms._runtime.threads import blocks, parallel_map
-from fewatoms.data._dataset import Dataset
+from fewatoms.data._dataset import Dataset, text_of
 from fewatoms.errors import InputError
 
 Samples = Sequence[Any] | Array
@@ -65,20 +67,34 @@ def read_each(
     return results, dict(sorted(failures.items()))
 
 
-def reading_past(
-    dataset: Dataset, read: Callable[[Dataset], Result], skip: bool, notify: Callable[[str], None]
-) -> Result:
-    """``read(dataset)``. With ``skip``, any unreadable samples are named, and it reads the rest."""
-    try:
-        return read(dataset)
-    except UnreadableSamples as error:
-        if len(error.failures) == len(dataset):
-            raise
-        if not skip:
-            error.args = (f"{error}\nOr give --skip-unreadable, to go on without them.",)
-            raise
-        readable = dataset.without(error.failures)
-        notify("\n".join([f"Skipping {len(error.failures)} that cannot be read:", *error.lines]))
-    if lost := sorted(set(dataset.require_labels()) - set(readable.require_labels())):
-        notify(f"No sample is left of: {', '.join(lost)}.")
-    return read(readable)
+def require_read(dataset: Dataset, failures: Failures, advice: str = "") -> None:
+    """Raises if there are ``failures``, naming each."""
+    if failures:
+        error = _unreadable(dataset, failures)
+        error.args = (f"{error}{advice}",)
+        raise error
+
+
+def readable_rows(dataset: Dataset, failures: Failures, skip: bool, notify: Notify) -> Bools:
+    """Which samples to go on with. Any that could not be read are refused, or named and skipped."""
+    if len(failures) == len(dataset):
+        require_read(dataset, failures)
+    if not skip:
+        require_read(dataset, failures, "\nOr give --skip-unreadable, to go on without them.")
+    kept, labels = ~np.isin(np.arange(len(dataset)), list(failures)), dataset.require_labels()
+    if failures:
+        lines = _unreadable(dataset, failures).lines
+        notify("\n".join([f"Skipping {len(failures)} that cannot be read:", *lines]))
+        if lost := np.setdiff1d(labels, labels[kept]).tolist():
+            notify(f"No sample is left of: {', '.join(lost)}.")
+    return kept
+
+
+def _unreadable(dataset: Dataset, failures: Failures) -> UnreadableSamples:
+    def name_of(row: int) -> object:
+        is_listed_file = dataset.root is None and isinstance(
+            dataset.samples[row], str | os.PathLike
+        )
+        return text_of(dataset.samples[row]) if is_listed_file else dataset.names[row]
+
+    return UnreadableSamples(failures, name_of)

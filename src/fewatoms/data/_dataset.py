@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -109,6 +109,11 @@ class Dataset:
                 "a table a column called label. Name another with --column label=NAME."
             )
         return self.labels
+
+    def announce(self, notify: Callable[[str], None]) -> None:
+        """Says what was read, and how."""
+        for sentence in (f"Read {self.describe()}.", *self.notes):
+            notify(sentence)
 
     def describe(self) -> str:
         if self.holds_vectors:

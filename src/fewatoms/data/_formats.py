@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class VectorFormat:
     # Files flatten images in different orders, so only a model that did so itself may again.
     flattens: tuple[int, ...] | None = None
 
-    takes_images = False
+    takes_images: ClassVar[Literal[False]] = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -73,7 +73,7 @@ class ImageFormat:
     # The text of a ``Choice``. None reads images as format 1 did.
     choice: str | None = None
 
-    takes_images = True
+    takes_images: ClassVar[Literal[True]] = True
 
     def __post_init__(self) -> None:
         saved_choice(self.choice)  # It may come from a file.
@@ -127,7 +127,7 @@ class PhotoFormat:
     intensity: Intensity | None
     choice: str | None = None  # as in ``ImageFormat``
 
-    takes_images = True
+    takes_images: ClassVar[Literal[True]] = True
 
     @classmethod
     def fit(

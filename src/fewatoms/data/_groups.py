@@ -87,7 +87,7 @@ def number_bursts(times: Ints, labels: Array) -> Ints:
     return links_between_equals(in_time)[:, 1]
 
 
-def join_sittings(
+def join_sessions(
     groups: Ints, labels: Ints, bursts: Ints, scenes: Floats | None
 ) -> tuple[Ints, list[int]]:
     """``groups``, joined within each class where photos are of one burst or look alike.

@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from fewatoms._arrays import Array
 from fewatoms.data._array_files import (
     ARRAY_SUFFIXES,
-    Shape,
     as_images,
     from_arrays,
     read_array_file,
@@ -29,7 +27,6 @@ from fewatoms.data._zips import named_by_zips, unpacked, with_zip_names, zip_on
 from fewatoms.errors import InputError
 
 IN_MEMORY = "input"
-ONE_IMAGE = (str, os.PathLike, bytes, Image.Image)  # unlike an array, which may be many
 
 
 def read_labelled(
@@ -38,19 +35,16 @@ def read_labelled(
     groups: Any = None,
     *,
     usual_part: str,
-    split: str | None = None,
-    vectors: bool = False,
-    image_shape: Shape | None = None,
     classes: tuple[str, ...] = (),
     group_by: str = "auto",
     options: DataOptions | None = None,
 ) -> Dataset:
     """A folder, zip, table, ``.npz`` or ``.mat``, or samples in memory with their labels.
 
-    Of data that carries a split, this is the part named by ``split``, or else ``usual_part``.
+    Of data that carries a split, this is the part named in ``options``, or else ``usual_part``.
     ``classes`` are those that a model already knows.
     """
-    options = _combined(options, split, vectors, image_shape)
+    options = options or DataOptions()
     if not isinstance(data, str | os.PathLike):
         if labels is None:
             raise InputError("Samples in memory need their labels as the next argument.")
@@ -78,13 +72,11 @@ def read_labelled(
 def read_path(
     path: Path,
     *,
-    vectors: bool = False,
-    image_shape: Shape | None = None,
     expected: Expected | None = None,
     options: DataOptions | None = None,
 ) -> Dataset:
     """A folder, zip, table, ``.npz`` or ``.mat``. Labels are not needed, and no part is chosen."""
-    options = _combined(options, None, vectors, image_shape)
+    options = options or DataOptions()
     if options.vectors and options.image_shape:
         raise InputError("Give --vectors or --image-shape, not both.")
     try:
@@ -115,18 +107,6 @@ def _not_a_data_set(path: Path) -> InputError:
     )
 
 
-def _combined(
-    options: DataOptions | None, split: str | None, vectors: bool, image_shape: Shape | None
-) -> DataOptions:
-    options = options or DataOptions()
-    return replace(
-        options,
-        split=split or options.split,
-        vectors=vectors or options.vectors,
-        image_shape=image_shape or options.image_shape,
-    )
-
-
 def holds_many(path: Path) -> bool:
     """Whether ``read_path`` is the way to read this, as opposed to decoding it as one image."""
     if zip_on(path) and path.suffix.lower() not in IMAGE_SUFFIXES:
@@ -147,7 +127,7 @@ def sample_array(samples: Any) -> Array:
     # An image's type says what its values mean, so images of two types are not stacked.
     forms = {(array.shape, array.dtype if array.ndim > 1 else None) for array in arrays}
     if len(arrays) == len(items) and len(forms) == 1:
-        return sample_array(np.stack(arrays))
+        return sample_array(arrays[0][None] if len(arrays) == 1 else np.stack(arrays))
     return np.fromiter(items, dtype=object, count=len(items))
 
 

@@ -9,8 +9,8 @@ from fewatoms._arrays import Floats
 from fewatoms.classifiers import Training
 from fewatoms.classifiers._src import residual_head
 from fewatoms.classifiers._tuning import brier_score, leave_group_out, sample_rows
-from fewatoms.encoders import CONTRAST_RADIUS
-from fewatoms.encoders._contrast import local_contrast
+from fewatoms.encoders.pixels import CONTRAST_RADIUS
+from fewatoms.encoders.pixels._contrast import local_contrast
 
 _BLUR = 1 / 16  # of the side
 _NEUTRAL, _WEAKEST, _STRONGEST = 1.1, 0.35, 1.4

@@ -1,6 +1,6 @@
 """Every network's layers. Each method has a convolutional one, and all share a dense one."""
 
-from fewatoms.encoders import Layer
+from fewatoms.encoders.learned import Layer
 
 Layers = tuple[Layer, ...]
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from fewatoms._arrays import Floats
 from fewatoms.deep._trainer import Trainer
-from fewatoms.encoders._warp import warp
+from fewatoms.encoders.learned._warp import warp
 
 _VECTOR_NOISE = 0.3
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from fewatoms.deep._architectures import Layers, dense_decoder, dense_encoder
 from fewatoms.deep._trainer import Trainer
-from fewatoms.encoders._network import Network
+from fewatoms.encoders.learned._network import Network
 
 
 @dataclass(frozen=True)

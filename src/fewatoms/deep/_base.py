@@ -10,10 +10,9 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from fewatoms._arrays import Array, Floats
 from fewatoms._params import BOOLEAN, RandomState, check_params
-from fewatoms.classifiers import Classifier
+from fewatoms.classifiers import Classifier, FittedParts
 from fewatoms.data import (
     ImageFormat,
-    Samples,
     VectorFormat,
     load_training_images,
     require_all,
@@ -21,7 +20,8 @@ from fewatoms.data import (
 )
 from fewatoms.deep._architectures import dense_encoder
 from fewatoms.deep._trainer import LossHistory
-from fewatoms.encoders import NetworkEncoder, NetworkInput, PixelEncoder
+from fewatoms.encoders.learned import NetworkFeatures, NetworkInput
+from fewatoms.encoders.pixels import PixelFeatures
 from fewatoms.errors import InputError
 
 ImageSize = int | tuple[int, int]
@@ -34,6 +34,8 @@ class DeepClassifier(Classifier):
     An (n, d) array is taken as vectors, and gets a small dense network.
     """
 
+    learns_embedding = True
+
     image_size: ImageSize
     grey: bool
     device: str
@@ -41,7 +43,7 @@ class DeepClassifier(Classifier):
     random_state: RandomState
 
     format_: ImageFormat | VectorFormat
-    encoder_: NetworkEncoder
+    embedding_: NetworkFeatures
     loss_history_: LossHistory
 
     def embed(self, X: Any) -> Floats:
@@ -52,13 +54,12 @@ class DeepClassifier(Classifier):
         super().check_params()
         check_params(self.get_params(), {"grey": BOOLEAN, "verbose": BOOLEAN.otherwise(None)})
 
-    def load_images(self, samples: Samples) -> tuple[ImageFormat, Floats]:
-        """Training images in the form that this method works on."""
-        form, images, failures = load_training_images(
-            samples, self.image_size, colour=self._sees_colour(), progress=self.verbose
-        )
-        require_all(samples, failures)
-        return form, images
+    @classmethod
+    def run_params(cls, device: str, progress: bool | None) -> dict[str, Any]:
+        return {"device": device, "verbose": progress}
+
+    def fitted_parts(self) -> FittedParts:
+        return FittedParts(self.head_, self.embedding_)
 
     def _read_training(self, X: Any, y: ArrayLike) -> tuple[Floats, Array]:
         if not _holds_images(X):
@@ -67,7 +68,10 @@ class DeepClassifier(Classifier):
             return vectors, targets
         samples, targets = sample_array(X), column_or_1d(y, warn=True)
         check_consistent_length(samples, targets)
-        self.format_, images = self.load_images(samples)
+        self.format_, images, failures = load_training_images(
+            samples, self.image_size, colour=self.sees_colour(), progress=self.verbose
+        )
+        require_all(samples, failures)
         return images, targets
 
     def _read(self, X: Any) -> Floats:
@@ -92,11 +96,11 @@ class DeepClassifier(Classifier):
         """The samples and what is made of them, and the activations of one batch."""
         return n_features * (48.0 * n_samples + BYTES_A_TRAINED_VALUE * min(n_samples, 100))
 
-    def _sees_colour(self) -> bool:
+    def sees_colour(self) -> bool:
         return not self.grey
 
     def _encode(self, samples: Floats) -> Floats:
-        return self.encoder_.encode(samples)
+        return self.embedding_.encode(samples)
 
 
 def _holds_images(X: Any) -> bool:
@@ -106,12 +110,12 @@ def _holds_images(X: Any) -> bool:
     return len(getattr(X, "shape", ())) > 2
 
 
-def with_input_kept(encoder: NetworkEncoder) -> NetworkEncoder:
+def with_input_kept(encoder: NetworkFeatures) -> NetworkFeatures:
     """A few samples cannot teach the small dense network all that long vectors hold."""
     shape = encoder.weights.input_shape
     if len(shape) > 1 or shape[0] <= dense_encoder()[0].width:
         return encoder
-    return replace(encoder, detail=PixelEncoder(None), detail_share=0.5)
+    return replace(encoder, detail=PixelFeatures(None), detail_share=0.5)
 
 
 def network_input(samples: Floats, contrast_radius: float) -> NetworkInput:

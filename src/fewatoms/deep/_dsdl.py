@@ -20,7 +20,7 @@ from fewatoms.deep._autoencoder import Autoencoder
 from fewatoms.deep._base import DeepClassifier, ImageSize, network_input, with_input_kept
 from fewatoms.deep._dsdl_pairs import PairLayer
 from fewatoms.deep._trainer import Schedule, Trainer, epochs_for
-from fewatoms.encoders import NetworkEncoder
+from fewatoms.encoders.learned import NetworkFeatures
 from fewatoms.scoring import PairHead
 
 _AUGMENTATION = Augmentation(crop=0.15, rotation=12, colour=0.2)
@@ -55,6 +55,7 @@ class DSDL(DeepClassifier):
         random_state: On one CPU with one thread count, a seed repeats exactly.
     """
 
+    exports = True
     head_: PairHead
     _rules = {
         "atoms_per_class": COUNT,
@@ -117,10 +118,10 @@ class DSDL(DeepClassifier):
             return trainer.shuffled(len(inputs), _BATCH_SIZE)
 
         def freeze_and_fit_pairs(is_final: bool) -> PairHead:
-            self.encoder_ = NetworkEncoder(to_input, autoencoder.encoder.freeze(), warps)
+            self.embedding_ = NetworkFeatures(to_input, autoencoder.encoder.freeze(), warps)
             if is_final:
-                self.encoder_ = with_input_kept(self.encoder_)
-            self.encoder_ = self.encoder_.on(self.device)
+                self.embedding_ = with_input_kept(self.embedding_)
+            self.embedding_ = self.embedding_.on(self.device)
             embeddings = unit_rows(self._encode(training.samples).astype(np.float64))
             return pair_head(fit_pairs(embeddings, training.labels, settings, self._rng()))
 

@@ -18,7 +18,8 @@ from fewatoms.deep._architectures import dense_encoder, supervised_encoder
 from fewatoms.deep._augment import Augmentation
 from fewatoms.deep._base import DeepClassifier, ImageSize, network_input, with_input_kept
 from fewatoms.deep._trainer import Schedule, Trainer, epochs_for
-from fewatoms.encoders import EdgeEncoder, NetworkEncoder
+from fewatoms.encoders.learned import NetworkFeatures
+from fewatoms.encoders.pixels import EdgeFeatures
 from fewatoms.scoring import ResidualHead
 
 _AUGMENTATION = Augmentation(crop=0.15, shear=0.15, colour=0.2)
@@ -101,12 +102,12 @@ class SupervisedDSRC(DeepClassifier):
 
         self.loss_history_ = trainer.history
         warps = augment.warps_to_average(inputs)
-        self.encoder_ = with_input_kept(NetworkEncoder(to_input, network.freeze(), warps))
+        self.embedding_ = with_input_kept(NetworkFeatures(to_input, network.freeze(), warps))
         # Fixed edge maps err on other images than the network does, but blur aligned detail.
         if is_image and self.augmentation_ >= _ALIGNED_BELOW:
-            edges = EdgeEncoder.fit(training.samples)
-            self.encoder_ = replace(self.encoder_, detail=edges, detail_share=_EDGE_SHARE)
-        self.encoder_ = self.encoder_.on(self.device)
+            edges = EdgeFeatures.fit(training.samples)
+            self.embedding_ = replace(self.embedding_, detail=edges, detail_share=_EDGE_SHARE)
+        self.embedding_ = self.embedding_.on(self.device)
         embedded = training._replace(samples=self._encode(training.samples))
         return tuned_head(embedded, self.alpha, True, self._tuner, trainer.lasso_device)
 

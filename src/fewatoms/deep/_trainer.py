@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from fewatoms._arrays import Array
+from fewatoms._arrays import Array, Shape
 from fewatoms._runtime.device import find_device
 from fewatoms._runtime.progress import track
 from fewatoms.deep._orthogonal import OrthogonalMomentum
-from fewatoms.encoders import Layer, NetworkWeights
-from fewatoms.encoders._layers import Shape
-from fewatoms.encoders._network import Network
+from fewatoms.encoders.learned import Layer, NetworkWeights
+from fewatoms.encoders.learned._network import Network
 from fewatoms.errors import InputError
 
 LossHistory = dict[str, list[float]]

@@ -1,23 +1,9 @@
-"""Images in, vectors out. PyTorch is imported only when a network runs."""
+"""Images in, vectors out, behind one protocol. PyTorch is imported only when a network runs."""
 
-from fewatoms.encoders._contrast import CONTRAST_RADIUS
-from fewatoms.encoders._edges import EdgeEncoder
-from fewatoms.encoders._layers import Layer, NetworkWeights
-from fewatoms.encoders._learned import NetworkEncoder, NetworkInput
-from fewatoms.encoders._pixels import PixelEncoder, brightness
-from fewatoms.encoders._whitening import Whitening
-
-Encoder = PixelEncoder | NetworkEncoder
+from fewatoms.encoders._base import Encoded, Encoder, Features, Known
+from fewatoms.encoders._batches import Loader, encode_all, run_chunks
+from fewatoms.encoders._plain import PlainEncoder
 
 __all__ = [
-    "CONTRAST_RADIUS",
-    "EdgeEncoder",
-    "Encoder",
-    "Layer",
-    "NetworkEncoder",
-    "NetworkInput",
-    "NetworkWeights",
-    "PixelEncoder",
-    "Whitening",
-    "brightness",
-]
+    "Encoded", "Encoder", "Features", "Known", "Loader", "PlainEncoder", "encode_all", "run_chunks",
+]  # fmt: skip

@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from fewatoms.data import Dataset, read_labelled, reading_past, sample_array
+from fewatoms._methods import METHODS, methods_that
+from fewatoms._runtime import Notify, Runtime, silent
+from fewatoms._runtime.device import INSTALL_TORCH
+from fewatoms.data import ChannelsOption, DataOptions, Dataset, read_labelled, sample_array
 from fewatoms.errors import InputError
-from fewatoms.experiments._arena import Arena
-from fewatoms.experiments._protocols import PROTOCOLS, Protocol
+from fewatoms.experiments._baselines import BASELINES
+from fewatoms.experiments._benchmark import Benchmark
+from fewatoms.experiments._protocols import PROTOCOLS, PaperProtocol
 from fewatoms.experiments._results import Comparison
 from fewatoms.experiments._splits import SplitRule, read_splits
-from fewatoms.experiments._trial import Entry
-from fewatoms.experiments._yardsticks import YARDSTICKS
-from fewatoms.model import BUILT_IN_ENCODERS, METHODS, Notify, Request
+from fewatoms.experiments._trial import MethodConfig
+from fewatoms.model.training import BUILT_IN_ENCODERS, EncoderOptions, Planner
 
 _REPEATS = 5
 
@@ -40,18 +43,26 @@ def compare(
     seed: int = 0,
     group_by: str = "auto",
     image_size: int | tuple[int, int] | None = None,
-    image_shape: tuple[int, ...] | None = None,
+    views: int | str | None = None,
+    mirror: bool = True,
+    contrast: bool = False,
     grey: bool = False,
+    channels: ChannelsOption = None,
+    split: str | None = None,
+    image_shape: tuple[int, ...] | None = None,
+    images: str | os.PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
     resume: bool = True,
     skip_unreadable: bool = False,
     device: str = "auto",
     scheduler: str | None = None,
     progress: bool | None = None,
-    notify: Notify = lambda message: None,
+    notify: Notify = silent,
 ) -> Comparison:
-    """Run methods on the same splits. The options are those of ``fewatoms compare``.
+    """Run methods on the same splits of ``data``, each tuned on training samples alone.
 
-    ``params`` is for ``--set``, with keys such as ``"src.alpha"``.
+    The keywords are the options of ``fewatoms compare``, and those that ``train`` has too mean
+    the same. ``params`` is for ``--set``, with keys such as ``"src.alpha"``.
     """
     if protocol not in (None, *PROTOCOLS):
         raise InputError(f"There is no protocol {protocol!r}. Use one of: {', '.join(PROTOCOLS)}.")
@@ -63,50 +74,62 @@ def compare(
     if splits and (shots or repeats):
         raise InputError("--splits decides the training sets: leave out --shots and --repeats.")
     paper = PROTOCOLS[protocol] if protocol else None
-    if paper and not methods:
+    if methods:
+        entries = [_entry(name, transductive, paper) for name in methods]
+    elif paper:
         entries = paper.entries()
     else:
-        names = methods or [name for name in METHODS if transductive or name != "dsc-src"]
-        entries = [_entry(name, transductive, paper) for name in names]
-    entries += [Entry(name, method) for name, method in YARDSTICKS.items() if yardsticks]
+        entries = [_entry(name, transductive, None) for name in _all_methods(transductive, notify)]
+    entries += [MethodConfig(name, method) for name, method in BASELINES.items() if yardsticks]
     entries = with_params(list({entry.name: entry for entry in entries}.values()), params or {})
 
-    if transductive and not any(entry.method.can_transduce for entry in entries):
-        notify("None of these methods can be transductive: only kcrc, dsrc and dsc-src can.")
-    dataset = read_whole(data, labels, groups, test, image_shape, group_by, notify)
-    request = Request(
-        dataset, os.fspath(encoder), seed=seed, image_shape=image_shape, image_size=image_size,
-        grey=grey, device=device, scheduler=scheduler, progress=progress, notify=notify,
-    )  # fmt: skip
-    request = paper.adapt(request) if paper else request
-    arena = reading_past(
-        dataset, lambda part: Arena(request.of(part), group_by, resume), skip_unreadable, notify
-    )
-    if splits:
-        return arena.run(entries, read_splits(Path(splits), arena.names))
-    if paper:
-        rule, repeats = paper.rule(arena.labels, train_share), repeats or paper.repeats
-    else:
-        rule, repeats = (
-            SplitRule(train_share),
-            repeats or (1 if arena.has_own_split and not shots else _REPEATS),
+    if transductive and not any(entry.method.estimator_class.can_transduce for entry in entries):
+        notify(
+            f"None of these methods can be transductive: only {methods_that('can_transduce')} can."
         )
-    return arena.run(entries, arena.draw(rule, repeats, list(dict.fromkeys(shots))))
+    read_as = DataOptions(split, False, image_shape, images, columns or {})
+    dataset = read_whole(data, labels, groups, test, read_as, group_by, notify)
+    planner = Planner(dataset, seed, Runtime(device, scheduler, progress, notify))
+    options = EncoderOptions(
+        os.fspath(encoder), image_size, views, mirror, contrast, grey, channels
+    )
+    options = paper.adapt(options, planner) if paper else options
+    benchmark = Benchmark(planner, options, group_by, resume, skip_unreadable)
+    if splits:
+        return benchmark.run(entries, read_splits(Path(splits), benchmark.names))
+    if paper:
+        rule, repeats = paper.rule(benchmark.labels, train_share), repeats or paper.repeats
+    else:
+        rule = SplitRule(train_share)
+        repeats = repeats or (1 if benchmark.has_own_split and not shots else _REPEATS)
+    return benchmark.run(entries, benchmark.draw(rule, repeats, list(dict.fromkeys(shots))))
 
 
-def _entry(name: str, transductive: bool, paper: Protocol | None) -> Entry:
+def _all_methods(transductive: bool, notify: Notify) -> list[str]:
+    """The installed methods, less any that would only repeat another."""
+    if missing := [name for name, method in METHODS.items() if not method.is_installed]:
+        notify(f"Leaving out {', '.join(missing)}, which need the extra 'torch'. {INSTALL_TORCH}")
+    return [
+        name
+        for name, method in METHODS.items()
+        if method.is_installed and (transductive or not method.estimator_class.needs_transduction)
+    ]
+
+
+def _entry(name: str, transductive: bool, paper: PaperProtocol | None) -> MethodConfig:
     """``src``, or with an encoder of its own ``src:autoencoder``."""
     method, _, encoder = name.partition(":")
-    if method not in METHODS | YARDSTICKS:
-        raise InputError(f"There is no method {method!r}. Use: {', '.join(METHODS | YARDSTICKS)}.")
-    options: dict[str, Any] = {"encoder": encoder} if encoder else {}
+    if method not in METHODS | BASELINES:
+        raise InputError(f"There is no method {method!r}. Use: {', '.join(METHODS | BASELINES)}.")
+    options: dict[str, Any] = {"name": encoder} if encoder else {}
     if paper and encoder and encoder not in BUILT_IN_ENCODERS:
         options |= paper.pretrained
     transductive |= bool(paper and paper.transductive)
-    return Entry(name, (METHODS | YARDSTICKS)[method], {}, options, transductive)
+    return MethodConfig(name, (METHODS | BASELINES)[method], {}, options, transductive)
 
 
-def with_params(entries: list[Entry], params: Mapping[str, Any]) -> list[Entry]:
+def with_params(entries: list[MethodConfig], params: Mapping[str, Any]) -> list[MethodConfig]:
+    """The entries with ``params``, whose keys are METHOD.NAME. Each entry is checked."""
     for key, value in params.items():
         method, _, name = key.rpartition(".")
         if name == "random_state":
@@ -131,18 +154,21 @@ def read_whole(
     labels: Any,
     groups: Any,
     test: Any,
-    image_shape: tuple[int, ...] | None,
+    read_as: DataOptions,
     group_by: str,
     notify: Notify,
 ) -> Dataset:
     """``data`` with its own split, if any; or its training part, followed by ``test``."""
-    options: dict[str, Any] = {"image_shape": image_shape, "group_by": group_by}
-    first = read_labelled(data, labels, groups, usual_part="train" if test else "all", **options)
-    notify(f"Read {first.describe()}.")
+    part = "train" if test else "all"
+    first = read_labelled(data, labels, groups, usual_part=part, group_by=group_by, options=read_as)
+    first.announce(notify)
     if not test:
-        return first
-    second = read_labelled(test, usual_part="test", **options)
-    notify(f"Read {second.describe()}.")
+        return replace(first, parts=None) if read_as.split else first
+    second = read_labelled(
+        test, usual_part="test", classes=tuple(np.unique(first.require_labels()).tolist()),
+        group_by=group_by, options=replace(read_as, split=None),
+    )  # fmt: skip
+    second.announce(notify)
     lengths = [each.holds_vectors and each.samples.shape[1] for each in (first, second)]
     if lengths[0] != lengths[1] or set(first.require_labels()).isdisjoint(second.require_labels()):
         raise InputError(

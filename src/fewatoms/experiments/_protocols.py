@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from fewatoms._arrays import Array
-from fewatoms.classifiers import Path
+from fewatoms._methods import METHODS
+from fewatoms.classifiers import Grid
 from fewatoms.experiments._splits import SplitRule
-from fewatoms.experiments._trial import Entry
-from fewatoms.model import METHODS, Request
+from fewatoms.experiments._trial import MethodConfig
+from fewatoms.model.training import EncoderOptions, Planner
 
 NETWORKS = {
     "vgg19": "VGG19",
@@ -21,54 +22,54 @@ NETWORKS = {
 }
 
 
-class Protocol(ABC):
+class PaperProtocol(ABC):
+    """A paper's methods, splits and input."""
+
     repeats: int
     transductive: bool
     pretrained: Mapping[str, Any]  # what a pretrained encoder gets in place of the pixels' size
 
     @abstractmethod
-    def entries(self) -> list[Entry]: ...
+    def entries(self) -> list[MethodConfig]: ...
 
     @abstractmethod
     def rule(self, labels: Array, train_share: float) -> SplitRule: ...
 
     @abstractmethod
-    def adapt(self, request: Request) -> Request:
-        """The paper's input, wherever the request leaves it open."""
+    def adapt(self, options: EncoderOptions, planner: Planner) -> EncoderOptions:
+        """The paper's input, wherever ``options`` leave it open."""
 
 
-class DSRCProtocol(Protocol):
+class DSRCProtocol(PaperProtocol):
     """Grey 32×32 images; 200 a class as for its digits, or else 50 as for its faces."""
 
     repeats, transductive = 5, True
     pretrained = {"image_size": 224, "views": 1}
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[MethodConfig]:
         src = METHODS["src"]
         return [
-            Entry("SRC", src),
-            Entry("KSRC", METHODS["ksrc"]),
-            Entry("AE-SRC", src, options={"encoder": "autoencoder"}),
+            MethodConfig("SRC", src),
+            MethodConfig("KSRC", METHODS["ksrc"]),
+            MethodConfig("AE-SRC", src, options={"name": "autoencoder"}),
             *(
-                Entry(f"{title}-SRC", src, options={"encoder": name, **self.pretrained})
+                MethodConfig(f"{title}-SRC", src, options={"name": name, **self.pretrained})
                 for name, title in NETWORKS.items()
             ),
-            Entry("DSRC", METHODS["dsrc"], transductive=True),
+            MethodConfig("DSRC", METHODS["dsrc"], transductive=True),
         ]
 
     def rule(self, labels: Array, train_share: float) -> SplitRule:
         is_large = np.unique(labels, return_counts=True)[1].min() >= 200
         return SplitRule(train_share, most_a_class=200 if is_large else 50)
 
-    def adapt(self, request: Request) -> Request:
-        if request.dataset.holds_vectors or request.encoder != "auto":
-            return request
-        return replace(
-            request, encoder="pixels", image_size=request.image_size or (32, 32), grey=True
-        )
+    def adapt(self, options: EncoderOptions, planner: Planner) -> EncoderOptions:
+        if planner.dataset.holds_vectors or options.name != "auto":
+            return options
+        return replace(options, name="pixels", image_size=options.image_size or (32, 32), grey=True)
 
 
-class DSDLProtocol(Protocol):
+class DSDLProtocol(PaperProtocol):
     """6:2:2, before any augmentation. Its 300×384 is cut to an eighth unless a size is given."""
 
     repeats, transductive = 10, False
@@ -87,25 +88,28 @@ class DSDLProtocol(Protocol):
     )
     # Its λ₁ and λ₂, in the roles that its gradients give them.
     _GRID = {
-        "coupling_weight": Path((0.01, 0.02, 0.03, 0.04, 0.05), 4),
-        "cross_class_weight": Path((0.001, 0.005, 0.01, 0.05), 1),
+        "coupling_weight": Grid((0.01, 0.02, 0.03, 0.04, 0.05), 4),
+        "cross_class_weight": Grid((0.001, 0.005, 0.01, 0.05), 1),
     }
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[MethodConfig]:
         return [
-            *(Entry(name.upper().replace("LAT", "Lat"), METHODS[name]) for name in self._BASELINES),
-            Entry("DSDL", METHODS["dsdl"], paths=self._GRID),
-            Entry("DSDL, our weights", METHODS["dsdl"]),
+            *(
+                MethodConfig(name.upper().replace("LAT", "Lat"), METHODS[name])
+                for name in self._BASELINES
+            ),
+            MethodConfig("DSDL", METHODS["dsdl"], grids=self._GRID),
+            MethodConfig("DSDL, our weights", METHODS["dsdl"]),
         ]
 
     def rule(self, labels: Array, train_share: float) -> SplitRule:
         return SplitRule(train_share, validation_share=0.25)
 
-    def adapt(self, request: Request) -> Request:
-        if request.dataset.holds_vectors or request.encoder != "auto":
-            return request
-        size = request.image_size or ((38, 48) if request.has_photos else None)
-        return replace(request, encoder="pixels", image_size=size)
+    def adapt(self, options: EncoderOptions, planner: Planner) -> EncoderOptions:
+        if planner.dataset.holds_vectors or options.name != "auto":
+            return options
+        size = options.image_size or ((38, 48) if planner.has_photos else None)
+        return replace(options, name="pixels", image_size=size)
 
 
-PROTOCOLS: dict[str, Protocol] = {"dsrc": DSRCProtocol(), "dsdl": DSDLProtocol()}
+PROTOCOLS: dict[str, PaperProtocol] = {"dsrc": DSRCProtocol(), "dsdl": DSDLProtocol()}

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from fewatoms import reports
+from fewatoms._runtime import Notify, Runtime, silent
+from fewatoms._runtime.device import require_torch
+from fewatoms.data import DataOptions
 from fewatoms.errors import InputError
-from fewatoms.experiments._arena import Arena
+from fewatoms.experiments._benchmark import Benchmark
 from fewatoms.experiments._compare import read_whole, with_params
 from fewatoms.experiments._protocols import PROTOCOLS
 from fewatoms.experiments._reproduce_dsrc import PARTS, DSRCReproduction, Source, find_sources
 from fewatoms.experiments._reproduction import Picture, Table, beside_published
-from fewatoms.model import Notify, Request
+from fewatoms.model.training import EncoderOptions, Planner
 
 _GUO = {
     "SRC": 86.72, "BSRC": 91.93, "CRC": 93.80, "FDDL": 96.81, "LC-KSVD2": 95.06, "SVGDL": 94.56,
@@ -37,44 +40,45 @@ def reproduce(
     resume: bool = True,
     device: str = "auto",
     progress: bool | None = None,
-    notify: Notify = lambda message: None,
+    notify: Notify = silent,
 ) -> Iterator[Table | Picture]:
     """Each table and picture, as soon as it is done. The options are those of the command."""
     if paper not in PROTOCOLS or not 0 < train_share < 1:
         raise InputError("Name the paper, dsrc or dsdl, and any training share between 0 and 1.")
+    require_torch("Reproducing a paper")
     protocol, paths, params = PROTOCOLS[paper], list(map(Path, data)), dict(params or {})
     repeats = repeats or protocol.repeats
 
     @cache
-    def open_arena(source: Source) -> Arena:
-        dataset = read_whole(source.path, None, None, source.test, None, "auto", notify)
-        request = Request(
-            dataset,
-            encoder,
-            seed=seed,
-            image_size=image_size,
-            device=device,
-            progress=progress,
-            notify=notify,
+    def open_benchmark(source: Source) -> Benchmark:
+        dataset = read_whole(source.path, None, None, source.test, DataOptions(), "auto", notify)
+        planner = Planner(dataset, seed, Runtime(device, None, progress, notify))
+        return Benchmark(
+            planner, protocol.adapt(EncoderOptions(encoder, image_size), planner), "auto", resume
         )
-        return Arena(protocol.adapt(request), "auto", resume)
 
     if paper == "dsrc":
         yield from DSRCReproduction(
-            open_arena, find_sources(paths), params, repeats, train_share, display_step, fine_tuned
+            open_benchmark,
+            find_sources(paths),
+            params,
+            repeats,
+            train_share,
+            display_step,
+            fine_tuned,
         ).run(parts)
         return
     entries = with_params(protocol.entries(), params)
     for number, path in enumerate(paths):
         path = path / "mushrooms" if (path / "mushrooms").is_dir() else path
-        arena = open_arena(Source(path.name, path, None))
-        rows = arena.run(
-            entries, arena.draw(protocol.rule(arena.labels, train_share), repeats)
+        benchmark = open_benchmark(Source(path.name, path, None))
+        rows = benchmark.run(
+            entries, benchmark.draw(protocol.rule(benchmark.labels, train_share), repeats)
         ).rows()
         notes = [
-            f"{len(arena.labels)} images in {len(set(arena.labels))} classes. The paper has 9,533 "
-            "Kaggle photos in 12 classes at 300x384, and does not say what its baselines were "
-            "given.",
+            f"{len(benchmark.labels)} images in {len(set(benchmark.labels))} classes. The paper "
+            "has 9,533 Kaggle photos in 12 classes at 300x384, and does not say what its baselines "
+            "were given.",
             "ERDDPL, SVM-DDPL and DSDL's unstated parts are our reconstructions.",
         ]
         yield beside_published(f"The DSDL paper's table: {path.name}", rows, _GUO, notes)

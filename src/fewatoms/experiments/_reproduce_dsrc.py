@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from fewatoms import reports
+from fewatoms._methods import METHODS
 from fewatoms.errors import InputError
-from fewatoms.experiments._arena import Arena
+from fewatoms.experiments._baselines import FINE_TUNED
+from fewatoms.experiments._benchmark import Benchmark
 from fewatoms.experiments._compare import with_params
 from fewatoms.experiments._protocols import NETWORKS, PROTOCOLS
 from fewatoms.experiments._reproduction import Picture, Table, beside_published
 from fewatoms.experiments._splits import SplitRule
-from fewatoms.experiments._trial import Entry
-from fewatoms.experiments._yardsticks import FINE_TUNED
-from fewatoms.model import METHODS
+from fewatoms.experiments._trial import MethodConfig
 
 if TYPE_CHECKING:
-    from fewatoms.deep import DSRC, Transduction
+    from fewatoms.deep.dsrc._dsrc import DSRC
+    from fewatoms.deep.dsrc._transduction import Transduction
 
 PARTS = ("table2", "table3", "curves", "shares")
 _METHODS = ("SRC", "KSRC", "AE-SRC", *(f"{title}-SRC" for title in NETWORKS.values()), "DSRC")
@@ -72,7 +73,7 @@ def find_sources(paths: Sequence[Path]) -> list[Source]:
 
 @dataclass(frozen=True)
 class DSRCReproduction:
-    open_arena: Callable[[Source], Arena]
+    open_benchmark: Callable[[Source], Benchmark]
     sources: list[Source]
     params: dict[str, Any]  # as METHOD.NAME
     repeats: int
@@ -83,7 +84,7 @@ class DSRCReproduction:
     def run(self, parts: Sequence[str]) -> Iterator[Table | Picture]:
         if unknown := set(parts) - set(PARTS):
             raise InputError(f"There is no part {min(unknown)!r}. Use: {', '.join(PARTS)}.")
-        with_params([Entry("", m) for m in (*METHODS.values(), FINE_TUNED)], self.params)
+        with_params([MethodConfig("", m) for m in (*METHODS.values(), FINE_TUNED)], self.params)
         faces = self._prefer("UMDAA-01", "Yale B")
         for source in self.sources if "table2" in parts else ():
             yield self._table_2(source)
@@ -100,22 +101,22 @@ class DSRCReproduction:
             (s for title in titles for s in self.sources if s.title == title), self.sources[0]
         )
 
-    def _with_params(self, entries: list[Entry]) -> list[Entry]:
+    def _with_params(self, entries: list[MethodConfig]) -> list[MethodConfig]:
         present = {entry.method.name for entry in entries}
         return with_params(
             entries, {k: v for k, v in self.params.items() if k.rpartition(".")[0] in present}
         )
 
     def _table(
-        self, source: Source, title: str, entries: list[Entry], published: dict[str, float]
+        self, source: Source, title: str, entries: list[MethodConfig], published: dict[str, float]
     ) -> Table:
-        arena = self.open_arena(source)
-        splits = arena.draw(_PROTOCOL.rule(arena.labels, self.train_share), self.repeats)
+        benchmark = self.open_benchmark(source)
+        splits = benchmark.draw(_PROTOCOL.rule(benchmark.labels, self.train_share), self.repeats)
         notes = [
             f"{len(splits[0].train)} training and {len(splits[0].test)} test images. DSRC is "
             f"transductive, with preset {self.params.get('dsrc.preset', 'fast')}."
         ]
-        if source.title == "SVHN" and not arena.has_own_split:
+        if source.title == "SVHN" and not benchmark.has_own_split:
             notes.append(
                 "Both sides come from one file; the paper trained on SVHN's training split."
             )
@@ -123,7 +124,7 @@ class DSRCReproduction:
             notes.append(
                 "Yale B stands in for UMDAA-01, so the published figures are of other faces."
             )
-        rows = arena.run(self._with_params(entries), splits).rows()
+        rows = benchmark.run(self._with_params(entries), splits).rows()
         return beside_published(f"{title}: {source.title}", rows, published, notes)
 
     def _table_2(self, source: Source) -> Table:
@@ -132,8 +133,8 @@ class DSRCReproduction:
         return self._table(source, "Table II", _PROTOCOL.entries(), published)
 
     def _table_3(self, source: Source) -> Table:
-        dsrc = Entry("DSRC", METHODS["dsrc"], transductive=True)
-        entries = [dsrc, Entry("DSC-SRC", METHODS["dsc-src"], transductive=True)]
+        dsrc = MethodConfig("DSRC", METHODS["dsrc"], transductive=True)
+        entries = [dsrc, MethodConfig("DSC-SRC", METHODS["dsc-src"], transductive=True)]
         entries += [
             replace(dsrc, name=f"DSRC, p = {p}", params={"power": p}) for p in (0.5, 1.5, 2)
         ]
@@ -145,24 +146,27 @@ class DSRCReproduction:
         return table
 
     def _curves(self, source: Source, picture: str) -> Iterator[Picture]:
-        arena = self.open_arena(source)
-        [split] = arena.draw(_PROTOCOL.rule(arena.labels, self.train_share), 1)
-        [entry] = self._with_params([Entry("DSRC", METHODS["dsrc"])])
-        entrant = replace(arena.request, params=dict(entry.params)).enter(entry.method)
+        benchmark = self.open_benchmark(source)
+        [split] = benchmark.draw(_PROTOCOL.rule(benchmark.labels, self.train_share), 1)
+        [entry] = self._with_params([MethodConfig("DSRC", METHODS["dsrc"])])
+        plan = benchmark.planner.plan(entry.method, entry.params, benchmark.options)
         train, test = (
-            rows[np.argsort(arena.labels[rows], kind="stable")]
+            rows[np.argsort(benchmark.labels[rows], kind="stable")]
             for rows in (split.train, split.test)
         )
-        samples, estimator = entrant.loaded.samples, cast("DSRC", entrant.estimator)
-        estimator.fit_for_transduction(samples[train], arena.labels[train], arena.groups[train])
+        samples = benchmark.readings.load(plan.reading).encoded.samples
+        estimator = cast("DSRC", plan.estimator)
+        estimator.fit_for_transduction(
+            samples[train], benchmark.labels[train], benchmark.groups[train]
+        )
         step = self.display_step or (1 if estimator.preset == "fast" else 1000)
         accuracies: dict[int, float] = {}
 
         def watch(epochs_done: int, so_far: Callable[[], "Transduction"]) -> None:
             if picture == "convergence" and epochs_done % step == 0:
                 predicted = estimator.classes_[so_far().scores.argmax(axis=1)]
-                accuracies[epochs_done] = float(np.mean(predicted == arena.labels[test]))
-                arena.request.notify(
+                accuracies[epochs_done] = float(np.mean(predicted == benchmark.labels[test]))
+                benchmark.notify(
                     f"Joint epoch {epochs_done}: accuracy {accuracies[epochs_done]:.2%}"
                 )
 
@@ -175,15 +179,18 @@ class DSRCReproduction:
         yield Picture(f"dsrc-{picture}", axes)
 
     def _shares(self, source: Source) -> Iterator[Table | Picture]:
-        arena = self.open_arena(source)
-        entries = [Entry("DSRC", METHODS["dsrc"], transductive=True)]
+        benchmark = self.open_benchmark(source)
+        entries = [MethodConfig("DSRC", METHODS["dsrc"], transductive=True)]
         entries += [
-            Entry(f"{NETWORKS.get(n, n)}, fine-tuned", FINE_TUNED, {"network": n})
+            MethodConfig(f"{NETWORKS.get(n, n)}, fine-tuned", FINE_TUNED, {"network": n})
             for n in self.fine_tuned
         ]
-        most, entries = _PROTOCOL.rule(arena.labels, 0.8).most_a_class, self._with_params(entries)
+        most, entries = (
+            _PROTOCOL.rule(benchmark.labels, 0.8).most_a_class,
+            self._with_params(entries),
+        )
         by_share = [
-            arena.run(entries, arena.draw(SplitRule(share, 0, most), self.repeats)).rows()
+            benchmark.run(entries, benchmark.draw(SplitRule(share, 0, most), self.repeats)).rows()
             for share in _SHARES
         ]
         lines = {

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fewatoms._arrays import Floats, Ints
-from fewatoms.encoders import NetworkWeights
+from fewatoms._arrays import Ints
 from fewatoms.model._estimate import Estimate
-from fewatoms.model._roster import Roster
+from fewatoms.model._samples import TrainingSamples
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,25 +28,17 @@ class Thumbnails:
 
 @dataclass(frozen=True, eq=False)
 class TrainingRecord:
-    roster: Roster
+    """What a model remembers of how it was trained."""
+
+    samples: TrainingSamples
     group_by: str
     chosen: dict[str, Any]  # what became of the parameters left at "auto"
     loss_history: dict[str, tuple[float, ...]]
     estimate: Estimate
     is_grey: bool = False  # whether every training image was stored without colour
-    is_wide: bool = True  # whether most had the range that the format states, if it states one
+    has_high_bit_depth: bool = True  # whether most had the format's range, if it states one
     thumbnails: Thumbnails | None = None
 
     def __post_init__(self) -> None:
-        if self.thumbnails and len(self.thumbnails.ends) != len(self.roster.names):
+        if self.thumbnails and len(self.thumbnails.ends) != len(self.samples):
             raise ValueError("the thumbnails do not fit the training samples")
-
-
-@dataclass(frozen=True, eq=False)
-class TransductionKit:
-    """What DSRC needs, beyond its encoder and head, to train again with queries."""
-
-    samples: Floats
-    groups: Ints
-    decoder: NetworkWeights
-    seed: int

@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fewatoms._text import plain
-from fewatoms.model import Explanation, percent
+from fewatoms._text import percent, plain
+from fewatoms.model import Explanation
 from fewatoms.reports._cards import N_SCORES, Card, cards
 from fewatoms.reports._figures import as_users_text, or_new, shortened
 

@@ -41,7 +41,7 @@ def shortened(text: str, length: int) -> str:
 def save_plot(drawing: Axes | Figure, path: Path) -> None:
     """The format follows the suffix."""
     form = path.suffix.lower()[1:]
-    mark = {"Software": "fewatoms"} if form == "png" else None  # Tells it from a user's photo.
+    mark = {"Software" if form == "png" else "Creator": "fewatoms"}  # Tells it from a user's own.
     with atomic_write(path) as stream:
         cast(Figure, drawing.figure).savefig(stream, format=form, metadata=mark)
 

@@ -10,10 +10,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from fewatoms._arrays import Array
-from fewatoms._text import plain
+from fewatoms._text import percent, plain
 from fewatoms._version import __version__
-from fewatoms.data import PhotoFormat, as_jpeg
-from fewatoms.model import Audit, Evaluation, Explainer, Model, percent
+from fewatoms.data import as_jpeg
+from fewatoms.model import Audit, Evaluation, Explainer, Model
 from fewatoms.reports import _cards
 from fewatoms.reports._figures import as_svg
 from fewatoms.reports._plots import plot_accuracy_by_share, plot_calibration
@@ -87,11 +87,7 @@ def audit_report(audit: Audit) -> str:
 
     def card(name: str) -> _cards.Card:
         row = rows[name]
-        picture = (
-            None
-            if dataset.holds_vectors
-            else PhotoFormat(1, False, audit.intensity).thumbnail(dataset.samples[row])
-        )
+        picture = audit.format.thumbnail(dataset.samples[row])
         return _cards.Card(picture, labels[row], short_names[row])
 
     return _render(

@@ -11,8 +11,7 @@ from fewatoms.scoring._coders import (
     PursuitCoder,
     RobustCoder,
 )
-from fewatoms.scoring._evidence import Evidence, evidence
-from fewatoms.scoring._heads import Head, PairHead, ResidualHead
+from fewatoms.scoring._head import Evidence, Head
 from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views
 from fewatoms.scoring._kernel_head import KernelHead
 from fewatoms.scoring._kernel_lasso import KernelLassoHead
@@ -24,6 +23,7 @@ from fewatoms.scoring._readouts import (
     Readout,
     ResidualReadout,
 )
+from fewatoms.scoring._residual_heads import PairHead, ResidualHead
 from fewatoms.scoring._self_training import self_trained_scores
 from fewatoms.scoring._softmax import DEFAULT_TEMPERATURE, fit_temperature, log_softmax
 
@@ -55,7 +55,6 @@ __all__ = [
     "RobustCoder",
     "SupportedPairHead",
     "atoms_of",
-    "evidence",
     "fit_temperature",
     "log_softmax",
     "mean_over_views",

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fewatoms._arrays import Floats, Ints
-from fewatoms._runtime.cache import PicklesFields
+from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._runtime.threads import blocks, parallel_map
-from fewatoms.scoring._heads import check_classes, unless_blank
+from fewatoms.scoring._head import RESIDUAL_RULE, Evidence, Head, check_classes, mask_zero_rows
 from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views, similarities
 from fewatoms.scoring._kernel_systems import (
     BoundedSystem,
@@ -20,7 +19,7 @@ from fewatoms.scoring._kernel_systems import (
 
 
 @dataclass(frozen=True, eq=False)
-class KernelHead(PicklesFields):
+class KernelHead(Head):
     """Codes each view by a = (G + alpha·I)⁻¹b, and averages the views' class scores.
 
     A class's vote is the sum of its atoms' coefficients, with more weight for a small class.
@@ -33,6 +32,8 @@ class KernelHead(PicklesFields):
     rule: KernelRule
     votes: Floats  # (n_atoms, n_classes): what a unit of similarity to each atom adds
     basis: Floats | None = None  # the points that vote in place of the atoms, if those are many
+
+    exports = True
 
     def __post_init__(self) -> None:
         check_classes(self.samples, self.sample_classes)
@@ -87,8 +88,9 @@ class KernelHead(PicklesFields):
         weights = vote_weights(self.class_sizes)[self.sample_classes[rows]]
         return by_row * weights if self.rule == "vote" else by_row
 
-    def scores_without(self, groups: Ints) -> Floats:
-        """Each training sample's scores without its group, even if that is all of its class."""
+    def scores_without(self, groups: Ints) -> Floats | None:
+        if self.basis is not None:
+            return None
         of_atoms = groups.repeat(self.kernel.n_views)
         scores = self.system.held_out(np.arange(len(of_atoms)), of_atoms, self.rule)
         return mean_over_views(scores, self.kernel.n_views)
@@ -106,4 +108,16 @@ class KernelHead(PicklesFields):
 
         of_views = np.concatenate(parallel_map(score, blocks(len(vectors), 256)))
         scores = mean_over_views(of_views, self.kernel.n_views)
-        return unless_blank(vectors, scores)
+        return mask_zero_rows(vectors, scores)
+
+    def evidence(self, vector: Floats, label: int) -> Evidence:
+        rows = np.flatnonzero(self.sample_classes == label)
+        weights = self.codes(vector[None], rows)[0]
+        rule = RESIDUAL_RULE.format("images, under a kernel")
+        if self.rule == "vote":
+            nearest = 2 * (self.scores(vector[None])[0, label] + 1) - weights.sum()
+            rule = (
+                f"(its images' total weight + {nearest:.2f}) / 2 − 1, where {nearest:.2f} is the "
+                "query's highest similarity to anything learned"
+            )
+        return Evidence(weights, unit_rows(self.samples[rows]), rows, rule, is_direct=False)

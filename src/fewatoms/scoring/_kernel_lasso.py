@@ -6,24 +6,23 @@ from functools import cached_property
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms._runtime.cache import PicklesFields
 from fewatoms._runtime.threads import blocks
-from fewatoms.scoring._heads import check_classes, unless_blank
+from fewatoms.scoring._head import RESIDUAL_RULE, Evidence, Head, check_classes, mask_zero_rows
 from fewatoms.scoring._kernel import Kernel, similarities
 from fewatoms.scoring._kernel_systems import kernel_residuals
 
 
 @dataclass(frozen=True, eq=False)
-class KernelLassoHead(PicklesFields):
+class KernelLassoHead(Head):
     """The lasso and the class residual, from inner products alone. No kernel is the linear one."""
 
     kernel: Kernel | None
-    training_rows: Floats
+    samples: Floats
     classes: Ints
     alpha: float
 
     def __post_init__(self) -> None:
-        check_classes(self.training_rows, self.classes)
+        check_classes(self.samples, self.classes)
 
     @property
     def n_classes(self) -> int:
@@ -31,15 +30,19 @@ class KernelLassoHead(PicklesFields):
 
     @property
     def n_features(self) -> int:
-        return int(self.training_rows.shape[1])
+        return int(self.samples.shape[1])
+
+    @property
+    def training_rows(self) -> Floats:
+        return self.samples
 
     @cached_property
     def gram(self) -> Floats:
-        return self._products(self.training_rows)
+        return self._products(self.samples)
 
     @cached_property
     def _points(self) -> Floats:
-        return self.kernel.points(self.training_rows) if self.kernel else self.training_rows
+        return self.kernel.points(self.samples) if self.kernel else self.samples
 
     def _products(self, vectors: Floats) -> Floats:
         if self.kernel is None:
@@ -64,4 +67,9 @@ class KernelLassoHead(PicklesFields):
             )
 
         scores = np.concatenate(list(map(score, blocks(len(vectors), 2048))))
-        return unless_blank(vectors, scores)
+        return mask_zero_rows(vectors, scores)
+
+    def evidence(self, vector: Floats, label: int) -> Evidence:
+        rows, weights = np.flatnonzero(self.classes == label), self.codes(vector[None])[0]
+        rule = RESIDUAL_RULE.format("images, under a kernel" if self.kernel else "images")
+        return Evidence(weights[rows], self.samples[rows], rows, rule, is_direct=not self.kernel)

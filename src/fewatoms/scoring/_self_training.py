@@ -4,7 +4,7 @@ import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Ints
 from fewatoms._runtime.threads import blocks
-from fewatoms.scoring._heads import unless_blank
+from fewatoms.scoring._head import mask_zero_rows
 from fewatoms.scoring._kernel import atoms_of, mean_over_views, similarities
 from fewatoms.scoring._kernel_head import KernelHead
 from fewatoms.scoring._kernel_systems import KernelSystem
@@ -52,7 +52,7 @@ def self_trained_scores(head: KernelHead, queries: Floats) -> Floats:
     of_views = np.concatenate([system.scores(points[part], head.rule) for part in parts])
     guessed = np.flatnonzero(samples >= n_known)
     of_views[atoms_of(taken, n_views)] = system.held_out(guessed, samples, head.rule)
-    learned = unless_blank(queries, mean_over_views(of_views, n_views))
+    learned = mask_zero_rows(queries, mean_over_views(of_views, n_views))
     return np.asarray(learned - learned.max(axis=1, keepdims=True) + ordered[:, -1:])
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from fewatoms.data import UnreadableSamples, VectorFormat
+from fewatoms._text import listed
 from fewatoms.errors import InputError
-from fewatoms.model import Explainer, Model, listed
+from fewatoms.model import Explainer, Model
 from fewatoms.web._pages import fixed_route, render
 from fewatoms.web._server import Server
 from fewatoms.web._uploads import Uploads
@@ -26,7 +26,7 @@ def serve(
     notify: Callable[[str], None],
 ) -> None:
     """Answers until it is interrupted. Port 0 takes any that is free."""
-    if isinstance(model.format, VectorFormat):
+    if not model.format.takes_images:
         raise InputError(f"This model takes {model.format}, and only images can be served.")
     with closing(Server(host, port)) as server:
         routes = _routes(model, Explainer(model, photos), Uploads(int(max_upload_mb * 1e6)))
@@ -37,10 +37,9 @@ def serve(
 
 def _routes(model: Model, explain: Explainer, uploads: Uploads) -> list[Route]:
     def as_json(content: bytes) -> Response:
-        try:
-            result = replace(model.predict([content], progress=False)[0], input="upload")
-        except UnreadableSamples as error:
-            raise InputError(f"Cannot read the image: {error.failures[0]}.") from error
+        result = replace(model.predict([content], progress=False)[0], input="upload")
+        if result.error:
+            raise InputError(f"Cannot read the image: {result.error}.")
         return Response(json.dumps(result.to_dict()), media_type="application/json")
 
     def as_html(content: bytes) -> Response:

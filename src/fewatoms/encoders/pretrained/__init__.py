@@ -1,7 +1,8 @@
 """Photos in, vectors out, by a pretrained network. Only ``build`` needs PyTorch."""
 
-from fewatoms.encoders.pretrained._encoder import PretrainedEncoder
+from fewatoms.encoders.pretrained._network import PretrainedNetwork
 from fewatoms.encoders.pretrained._open import open_pretrained
+from fewatoms.encoders.pretrained._photos import PretrainedEncoder
 from fewatoms.encoders.pretrained._runtime import INPUT
 from fewatoms.encoders.pretrained._spec import (
     COLOUR_FEATURES,
@@ -19,5 +20,6 @@ __all__ = [
     "SHORT_NAMES",
     "EncoderSpec",
     "PretrainedEncoder",
+    "PretrainedNetwork",
     "open_pretrained",
 ]

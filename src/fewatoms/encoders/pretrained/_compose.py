@@ -1,48 +1,19 @@
 """A photo encoder's float graph, put together from a backbone's graph and the shipped steps."""
 
 import json
-from collections.abc import Mapping
-from copy import deepcopy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import onnx
 from safetensors.numpy import load_file
 
-from fewatoms._arrays import Array
 from fewatoms._runtime.device import require_torch
 from fewatoms.encoders._graph import Graph
+from fewatoms.encoders.pretrained._backbone_graph import BackboneGraph
 from fewatoms.encoders.pretrained._download import PINS, find_weights
 from fewatoms.encoders.pretrained._recipe import photo_vector
 from fewatoms.encoders.pretrained._runtime import INPUT
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, GRAPHS, USUAL_SIDE, EncoderSpec
-
-
-class BackboneGraph(NamedTuple):
-    """From (n, 3, size, size) images to their vectors and, for a transformer, its attention."""
-
-    model: onnx.ModelProto  # Until it is filled, the weights are further inputs.
-    size: int
-    width: int  # of one view's vector
-    licence: str
-    repository: str
-    revision: str
-    float_layers: Mapping[str, list[str]] = {}  # that int8 would harm, by the number of views
-
-    def filled(self, weights: Mapping[str, Array]) -> "BackboneGraph":
-        """With ``weights`` in place of the inputs that have their names."""
-        model = deepcopy(self.model)
-        graph = model.graph
-        values = {each.name: weights[each.name] for each in graph.input if each.name in weights}
-        for each in [each for each in graph.input if each.name in values]:
-            graph.input.remove(each)
-        # Only a matrix that is stored the way it is used can become int8.
-        for node in [n for n in graph.node if n.op_type == "Transpose" and n.input[0] in values]:
-            if values[node.input[0]].ndim == 2:
-                values[node.output[0]] = values[node.input[0]].T
-                graph.node.remove(node)
-        graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in values.items())
-        return self._replace(model=model)
 
 
 def shipped_path(spec: EncoderSpec) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 from fewatoms._runtime.cache import Cache
 from fewatoms.data import content_hash
 from fewatoms.encoders.pretrained._download import PINS
-from fewatoms.encoders.pretrained._encoder import PretrainedEncoder
+from fewatoms.encoders.pretrained._network import PretrainedNetwork
 from fewatoms.encoders.pretrained._spec import GRAPHS, EncoderSpec
 
 _CONVERTED = Cache("encoders", max_bytes=2 * 2**30, n_folders=1)
@@ -17,7 +17,7 @@ _CONVERTED = Cache("encoders", max_bytes=2 * 2**30, n_folders=1)
 _RECIPE = 2
 
 
-def open_pretrained(spec: EncoderSpec, notify: Callable[[str], None]) -> PretrainedEncoder:
+def open_pretrained(spec: EncoderSpec, notify: Callable[[str], None]) -> PretrainedNetwork:
     folder = spec.folder
     weights = _hash_of_files(folder) if folder else PINS.get(spec.repository)
     name = folder.resolve().name if folder else spec.name
@@ -34,7 +34,7 @@ def open_pretrained(spec: EncoderSpec, notify: Callable[[str], None]) -> Pretrai
     header, _, graph = entry.partition(b"\n")
     facts = json.loads(header)
     spec = replace(spec, name=name, size=facts.pop("size"))
-    return PretrainedEncoder(spec, is_local=folder is not None, graph=graph, **facts)
+    return PretrainedNetwork(spec, is_local=folder is not None, graph=graph, **facts)
 
 
 def _convert(spec: EncoderSpec) -> bytes:

@@ -1,7 +1,6 @@
 """The model file: a zip of a JSON manifest, its arrays as safetensors, and any encoder as ONNX."""
 
 import json
-import os
 import zipfile
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from fewatoms._runtime.atomic import atomic_write
 from fewatoms._runtime.memory import require_memory
 from fewatoms._version import __version__
 from fewatoms.errors import InputError
-from fewatoms.model._model import Model
+from fewatoms.model._fitted import FittedModel
 from fewatoms.model.storage._manifest import GRAPH, Stored, construct, flatten, plain_tree
 from fewatoms.model.storage._upgrades import UPGRADES
 
@@ -21,7 +20,7 @@ MAX_UNPACKED_BYTES = 2**32
 _MANIFEST, _ARRAYS = "manifest.json", "arrays.safetensors"
 
 
-def save(model: Model, path: Path) -> None:
+def save(model: FittedModel, path: Path) -> None:
     """Write a model in the current format."""
     arrays: Stored = {}
     manifest = {"format": "fewatoms", "format_version": FORMAT_VERSION}
@@ -40,9 +39,8 @@ def save(model: Model, path: Path) -> None:
             archive.writestr(zipfile.ZipInfo(name), content)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a file written by ``Model.save``, in any release so far. It runs no code from it."""
-    path = Path(path)
+def load(path: Path) -> FittedModel:
+    """Read a file of any format so far."""
     try:
         members = _read_members(path)
         manifest = json.loads(members.pop(_MANIFEST))
@@ -67,7 +65,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         model = construct(tree, "model")
     except Exception as error:  # The parts check themselves, and may be given any JSON at all.
         raise _damaged(path, error) from error
-    if not isinstance(model, Model):
+    if not isinstance(model, FittedModel):
         raise InputError(f"{path} holds no model. Give a file written by 'fewatoms train'.")
     return model
 

@@ -6,44 +6,43 @@ other change needs a step in ``_upgrades``, as the test of the schema will tell 
 
 from fewatoms import scoring
 from fewatoms.data import ImageFormat, Intensity, PhotoFormat, VectorFormat
-from fewatoms.encoders import (
-    EdgeEncoder,
+from fewatoms.encoders import PlainEncoder
+from fewatoms.encoders.learned import (
     Layer,
-    NetworkEncoder,
+    NetworkFeatures,
     NetworkInput,
     NetworkWeights,
-    PixelEncoder,
-    Whitening,
+    TransductionState,
 )
-from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder
+from fewatoms.encoders.pixels import EdgeFeatures, PixelFeatures, Whitening
+from fewatoms.encoders.pretrained import EncoderSpec, PretrainedEncoder, PretrainedNetwork
 from fewatoms.model._calibration import Calibration
-from fewatoms.model._copies import Signatures
 from fewatoms.model._estimate import Estimate
-from fewatoms.model._model import Model
-from fewatoms.model._reader import PhotoReader, PlainReader
-from fewatoms.model._record import Thumbnails, TrainingRecord, TransductionKit
-from fewatoms.model._roster import Roster
+from fewatoms.model._fitted import FittedModel
+from fewatoms.model._record import Thumbnails, TrainingRecord
+from fewatoms.model._samples import TrainingSamples
+from fewatoms.model._signatures import Signatures
 
 KINDS: dict[str, type] = {
-    "Model": Model,
+    "Model": FittedModel,
     "Calibration": Calibration,
     "TrainingRecord": TrainingRecord,
-    "Roster": Roster,
+    "TrainingSamples": TrainingSamples,
     "Signatures": Signatures,
     "Estimate": Estimate,
     "Thumbnails": Thumbnails,
-    "TransductionKit": TransductionKit,
-    "PlainReader": PlainReader,
-    "PhotoReader": PhotoReader,
+    "TransductionState": TransductionState,
+    "PlainEncoder": PlainEncoder,
+    "PretrainedEncoder": PretrainedEncoder,
     "ImageFormat": ImageFormat,
     "PhotoFormat": PhotoFormat,
     "Intensity": Intensity,
     "VectorFormat": VectorFormat,
-    "PretrainedEncoder": PretrainedEncoder,
+    "PretrainedNetwork": PretrainedNetwork,
     "EncoderSpec": EncoderSpec,
-    "PixelEncoder": PixelEncoder,
-    "EdgeEncoder": EdgeEncoder,
-    "NetworkEncoder": NetworkEncoder,
+    "PixelFeatures": PixelFeatures,
+    "EdgeFeatures": EdgeFeatures,
+    "NetworkFeatures": NetworkFeatures,
     "NetworkInput": NetworkInput,
     "NetworkWeights": NetworkWeights,
     "Layer": Layer,

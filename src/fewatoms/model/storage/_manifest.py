@@ -5,6 +5,7 @@ Only the listed kinds are ever constructed, so a file can name no code.
 
 import math
 from dataclasses import fields, is_dataclass
+from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -13,13 +14,21 @@ import numpy as np
 from fewatoms._arrays import Array, Floats, Ints
 from fewatoms._runtime.memory import require_memory
 from fewatoms.model.storage._kinds import KINDS
-from fewatoms.scoring import Head
 
 GRAPH = "encoder.onnx"
 Stored = dict[str, Any]  # arrays by their place in the manifest, and the graph
 
 _TAGS = {kind: tag for tag, kind in KINDS.items()}
 _ARRAY_KINDS: dict[Any, str] = {Floats: "f", Ints: "iu", Array: "biufU"}
+
+
+@cache
+def saved_fields(kind: type) -> dict[str, Any]:
+    """The names and types of the fields that a file holds of this part."""
+    hints = get_type_hints(kind)
+    return {
+        each.name: hints[each.name] for each in fields(kind) if each.metadata.get("saved", True)
+    }
 
 
 def flatten(value: Any, place: str, arrays: Stored) -> Any:
@@ -33,8 +42,9 @@ def flatten(value: Any, place: str, arrays: Stored) -> Any:
         arrays[place] = np.ascontiguousarray(value)  # safetensors scrambles any other order.
         return {"kind": "array", "name": place}
     if is_dataclass(value):
-        parts = {field.name: getattr(value, field.name) for field in fields(value)}
-        return {"kind": _TAGS[type(value)], **flatten(parts, place, arrays)}
+        tag = next(_TAGS[kind] for kind in type(value).__mro__ if kind in _TAGS)
+        parts = {name: getattr(value, name) for name in saved_fields(KINDS[tag])}
+        return {"kind": tag, **flatten(parts, place, arrays)}
     if isinstance(value, dict):
         return {key: flatten(item, f"{place}/{key}", arrays) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -71,8 +81,9 @@ def construct(value: Any, place: str) -> Any:
     if "kind" not in value:
         return parts
     kind = KINDS[value["kind"]]
-    for name, hint in get_type_hints(kind).items():
-        if name in parts and not _is_of_type(parts[name], hint):
+    hints = saved_fields(kind)
+    for name, part in parts.items():
+        if not _is_of_type(part, hints[name]):
             raise ValueError(f"{place}/{name} is of the wrong type")
     return kind(**parts)
 
@@ -92,6 +103,4 @@ def _is_of_type(value: Any, hint: Any) -> bool:
         return len(inner) == len(value) and all(map(_is_of_type, value, inner))
     if hint is float:
         return isinstance(value, int | float) and math.isfinite(value)
-    if hint is Head:
-        return hasattr(value, "scores")
     return hint is Any or isinstance(value, origin or hint)

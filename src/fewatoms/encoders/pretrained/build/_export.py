@@ -4,7 +4,7 @@ import torch
 
 from fewatoms._arrays import Array
 from fewatoms.encoders._to_onnx import to_onnx
-from fewatoms.encoders.pretrained._compose import BackboneGraph
+from fewatoms.encoders.pretrained._backbone_graph import BackboneGraph
 from fewatoms.encoders.pretrained.build._backbone import Backbone
 from fewatoms.errors import InputError
 

@@ -1,0 +1,1 @@
+"""Deep sparse representation-based classification, and DSC-SRC, which shares its network."""

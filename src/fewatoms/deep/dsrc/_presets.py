@@ -1,0 +1,77 @@
+"""The three DSRCs and DSC-SRC. They share the loss, and differ in these settings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from fewatoms.deep import _architectures as networks
+from fewatoms.deep._architectures import Layers
+
+
+@dataclass(frozen=True)
+class Preset:
+    """With Z the embeddings, the loss is
+
+    coding_weight·(‖Z_query − A Z_train‖² + 2·alpha·Σ|A|^power) + reconstruction_weight·‖X − X̂‖².
+    """
+
+    encoder: Callable[[], Layers]
+    decoder: Callable[[int], Layers]
+    coding_weight: float
+    reconstruction_weight: float
+    alpha: float
+    power: float
+    pretrain_epochs: int
+    pretrain_batch: int | None  # None is everything at once
+    joint_epochs: int
+    joint_batch: int | None
+    # The fast recipe: contrast planes, warps, edge maps, unit embeddings, exact codes.
+    # Without it: 0-255 pixels in and out, a constant rate, and A trained by Adam.
+    is_fast: bool = False
+    pruned_vote: bool = False  # decide by class sums of the pruned A, not by residuals
+    self_expressive: bool = False  # every row is coded over every other, as in DSC-Net
+
+
+PRESETS = {
+    "fast": Preset(
+        networks.fast_encoder,
+        networks.fast_decoder,
+        coding_weight=0.02,
+        reconstruction_weight=1.0,
+        alpha=0.05,
+        power=1.0,
+        pretrain_epochs=30,
+        pretrain_batch=100,
+        joint_epochs=4,
+        joint_batch=100,
+        is_fast=True,
+    ),
+    "paper": Preset(
+        networks.paper_encoder,
+        networks.paper_decoder,
+        coding_weight=1.0,
+        reconstruction_weight=8.0,
+        alpha=0.5,
+        power=1.0,
+        pretrain_epochs=20_000,
+        pretrain_batch=100,
+        joint_epochs=9_000,  # The paper gives no count; this is its code's.
+        joint_batch=None,
+    ),
+    "released": Preset(
+        networks.released_encoder,
+        networks.released_decoder,
+        coding_weight=2.0,
+        reconstruction_weight=1.0,
+        alpha=0.25,
+        power=2.0,
+        pretrain_epochs=1_000,
+        pretrain_batch=None,
+        joint_epochs=9_000,
+        joint_batch=None,
+        pruned_vote=True,
+    ),
+}
+
+# The paper's network, on a schedule that takes minutes.
+SHORT_PAPER = replace(PRESETS["paper"], pretrain_epochs=60, joint_epochs=150)
+SELF_EXPRESSIVE = replace(SHORT_PAPER, self_expressive=True)

@@ -1,0 +1,91 @@
+"""Running an encoder a chunk at a time, here or on a cluster."""
+
+import errno
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from operator import call
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from fewatoms._arrays import Array
+from fewatoms._runtime import Runtime
+from fewatoms._runtime.cache import PicklesFields
+from fewatoms._runtime.cluster import spread
+from fewatoms._runtime.progress import track
+from fewatoms._runtime.threads import blocks
+from fewatoms.data import Dataset, Failures
+from fewatoms.encoders._base import Encoded, Encoder
+from fewatoms.errors import InputError
+
+
+class _MayFail(Protocol):
+    @property
+    def failures(self) -> Failures: ...
+
+
+Result = TypeVar("Result", bound=_MayFail)
+
+
+@dataclass(frozen=True, eq=False)
+class Loader(PicklesFields):
+    """An encoder's ``load`` as a job that can be sent away. Each machine finds its own device."""
+
+    encoder: Encoder
+    device: str
+
+    @cached_property
+    def _placed(self) -> Encoder:
+        return self.encoder.on(self.device)
+
+    def __call__(self, inputs: Array) -> Encoded:
+        return self._placed.load(inputs)
+
+
+def encode_all(encoder: Encoder, dataset: Dataset, runtime: Runtime) -> Encoded:
+    """The whole data set, encoded where ``runtime`` says."""
+    chunks = list(map(dataset.take, blocks(len(dataset), encoder.chunk_size)))
+    results = run_chunks(Loader(encoder, runtime.device), chunks, runtime.scheduler)
+    shown = track(results, len(chunks), "Encoding photos", runtime.progress)
+    return Encoded.joined(encoded for _, encoded in shown)
+
+
+def run_chunks(
+    work: Callable[[Array], Result], chunks: Iterable[Dataset], scheduler: str | None
+) -> Iterator[tuple[Dataset, Result]]:
+    """Each chunk with the result of ``work`` on its samples, in order."""
+    if scheduler is None:
+        yield from ((chunk, work(chunk.samples)) for chunk in chunks)
+        return
+    sent: deque[Dataset] = deque()
+
+    def send(chunk: Dataset) -> Array:
+        sent.append(chunk)
+        return _with_absolute_paths(chunk.samples)
+
+    for result in spread(call, work, map(send, chunks), scheduler):
+        chunk = sent.popleft()
+        _require_shared_files(chunk.samples, result.failures)
+        yield chunk, result
+
+
+def _with_absolute_paths(samples: Array) -> Array:
+    if samples.dtype != object:
+        return samples
+    whole = (Path(s).absolute() if isinstance(s, str | os.PathLike) else s for s in samples)
+    return np.fromiter(whole, object, len(samples))
+
+
+def _require_shared_files(samples: Array, failures: Failures) -> None:
+    """A file that only a worker cannot open is the cluster's fault, and no reason to skip it."""
+    for row, cause in failures.items():
+        is_unreached = cause in map(os.strerror, (errno.ENOENT, errno.EACCES))
+        if is_unreached and os.access(samples[row], os.R_OK):
+            raise InputError(
+                f"A worker cannot read {Path(samples[row]).absolute()}: {cause}. Each must see "
+                "the images under the same path as this machine does."
+            )

@@ -1,0 +1,89 @@
+"""The last step of training: from loaded samples to a calibrated model."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from fewatoms._arrays import Floats
+from fewatoms._methods import Method
+from fewatoms._runtime import Notify
+from fewatoms.encoders import Encoder
+from fewatoms.model._fitted import FittedModel
+from fewatoms.model._record import TrainingRecord
+from fewatoms.model._sources import with_sources_cached
+from fewatoms.model.training._assess import assess
+from fewatoms.model.training._given import Given
+from fewatoms.model.training._grouping import Grouping
+
+if TYPE_CHECKING:
+    from fewatoms.classifiers import Classifier, HeldOut, Tuner
+
+
+class Candidate(NamedTuple):
+    """A method with its samples, ready to fit."""
+
+    method: Method
+    estimator: "Classifier"
+    encoder: Encoder
+    samples: Floats
+    title: str = ""  # which tells it from its rivals
+
+
+class Selection(NamedTuple):
+    """The scores by which a method won against others, and the tuner that knows theirs."""
+
+    held_out: "HeldOut"
+    tuner: "Tuner"
+
+
+def fit_model(
+    candidate: Candidate,
+    grouping: Grouping,
+    given: Given,
+    coverage: float,
+    notify: Notify,
+    selection: Selection | None = None,
+) -> FittedModel:
+    """Fits the candidate on all its samples, and calibrates it on held-out scores."""
+    estimator, encoder, samples = candidate.estimator, candidate.encoder, grouping.samples
+    is_fair = ~samples.is_picked if samples.is_picked.any() else None
+    estimator.fit_loaded(candidate.samples, samples.labels, grouping.groups, is_fair)
+    if selection and estimator.learns_embedding:  # Training a network a third time is too slow.
+        held_out = selection.held_out
+    else:
+        held_out = estimator.held_out_scores()
+    debiased = selection.tuner.debiased(held_out) if selection else held_out
+    calibration, estimate = assess(estimator, held_out, debiased, grouping, coverage)
+
+    older = given.older.samples if given.older else None
+    samples = with_sources_cached(samples, given.dataset, given.fingerprints, older)
+    history = getattr(estimator, "loss_history_", {})
+    record = TrainingRecord(
+        samples=replace(samples, signatures=samples.signatures.to_save(encoder)),
+        group_by=grouping.group_by,
+        chosen=estimator.chosen_params(),
+        loss_history={stage: tuple(losses) for stage, losses in history.items()},
+        estimate=estimate,
+        is_grey=given.are_grey(encoder.format),
+        has_high_bit_depth=given.have_high_bit_depth(encoder.format),
+        thumbnails=given.thumbnails(encoder.format, samples.fingerprints),
+    )
+    parts, not_saved = estimator.fitted_parts(), estimator.run_params("cpu", None)
+    model = FittedModel(
+        classes=tuple(estimator.classes_.tolist()),
+        method=candidate.method.name,
+        params={
+            name: value for name, value in estimator.get_params().items() if name not in not_saved
+        },
+        image_shape=given.image_shape,
+        encoder=encoder,
+        embedding=parts.embedding,
+        head=parts.head.on("cpu"),
+        calibration=calibration,
+        record=record,
+        transduction=parts.transduction,
+    )
+    if model.holds_training_images:
+        notify("The model holds its training samples: sharing it shares them.")
+    elif record.thumbnails:
+        notify("The model holds small copies of its training images: sharing it shares them.")
+    return model

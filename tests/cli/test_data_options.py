@@ -1,0 +1,135 @@
+"""Every command that reads data takes the same options, and says how it read it."""
+
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import fewatoms
+
+OPTIONS = "--images photos --column label=kind --column path=shot"
+
+
+@pytest.fixture
+def table(run, make_folder):
+    """In another folder than its images, with columns that only the user can tell apart."""
+    files = sorted(make_folder(classes=("cèpe", "morille"), per_class=8).glob("*/*"))
+    rows = [
+        f"{file.name},{file.parent.name},site{n % 3},{n % 4 == 0}" for n, file in enumerate(files)
+    ]
+    Path("tables").mkdir()
+    Path("tables/t.csv").write_text("\n".join(["shot,kind,site,is_valid", *rows]), "utf-8")
+    assert run(f"train tables/t.csv -o m --method kcrc {OPTIONS}").code == 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train tables/t.csv -o other --method kcrc",
+        "add m tables/t.csv -o other",
+        "evaluate m tables/t.csv --split val",
+        "predict m tables/t.csv",
+        "audit tables/t.csv",
+        "compare tables/t.csv --methods crc --no-yardsticks --repeats 1",
+    ],
+)
+def test_a_command_says_which_columns_it_took_and_left(table, run, line):
+    done = run(f"{line} {OPTIONS}")
+    assert done.code == 0
+    assert [name for name in ("shot", "kind", "site", "is_valid") if name not in done.err] == []
+
+
+def test_the_rows_of_the_other_part_are_not_trained_on(table, run):
+    assert fewatoms.load("m").classes == ("cèpe", "morille")
+    assert len(fewatoms.load("m").record.samples) == 12
+    assert json.loads(run(f"evaluate m tables/t.csv --json --split val {OPTIONS}").out)["n"] == 4
+
+
+def test_a_column_needs_a_role(table, run):
+    assert "ROLE=NAME" in run("audit tables/t.csv --column kind").err
+    assert "The roles are" in run("audit tables/t.csv --column class=kind").err
+
+
+def test_a_zip_is_trained_on_explained_and_sorted(run, make_folder):
+    shutil.make_archive("set", "zip", folder := make_folder())
+    query = next(folder.glob("down/*")).rename("query.png")
+    shutil.rmtree(folder)
+    assert run("train set.zip -o m --method dpl").code == 0
+    assert fewatoms.load("m").explain(query).leaders[0].atoms[0].nearest[0].picture is not None
+    assert run("predict m set.zip --sort-into out").code == 0
+    assert len(list(Path("out").rglob("*.png"))) == 12
+
+
+def test_compare_and_audit_see_photos_as_train_does(run, make_photos, tiny_network):
+    make_photos()
+    options = f"--encoder {tiny_network} --views 3 --no-mirror --grey --image-size 48"
+    assert run(f"train photos -o m {options}").code == 0
+    done = run(f"compare photos --methods kcrc --no-yardsticks --repeats 1 --json {options}")
+    assert json.loads(done.out)["results"][0]["input"] == str(fewatoms.load("m").encoder)
+    audit = fewatoms.audit("photos", encoder=tiny_network, views=3, grey=True, image_size=48)
+    assert audit.format == fewatoms.load("m").format
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "predict m photos -o out.csv",
+        "predict m photos -o out.csv --transductive",
+        "compare photos --methods crc --no-yardsticks --repeats 1 --save-predictions out.csv",
+    ],
+)
+def test_a_csv_with_accents_is_marked_as_utf_8_for_excel(table, run, line):
+    for _ in range(2):  # It still knows its own output.
+        assert run(line).code == 0
+    content = Path("out.csv").read_bytes()
+    assert content.count(b"\xef\xbb\xbf") == 1
+    rows = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
+    assert {row["label"] for row in rows} == {"cèpe", "morille"}
+    assert not Path("out.csv.partial").exists()
+
+
+def test_a_csv_without_accents_has_no_mark(trained, run):
+    run("predict m photos -o out.csv")
+    assert Path("out.csv").read_bytes().startswith(b"input,")
+
+
+@pytest.mark.parametrize("sign", ["~$out.csv", ".~lock.out.csv#", "Windows refuses"])
+def test_an_output_that_is_open_in_a_spreadsheet_is_reported_first(trained, run, monkeypatch, sign):
+    run("predict m photos -o out.csv")
+    before, real_open = Path("out.csv").read_bytes(), Path.open
+
+    def open_as_windows_does(path, mode="r", *others, **keywords):
+        if path.name == "out.csv" and "+" in mode:
+            raise PermissionError(13, "Permission denied")
+        return real_open(path, mode, *others, **keywords)
+
+    if sign == "Windows refuses":
+        monkeypatch.setattr(Path, "open", open_as_windows_does)
+    else:
+        Path(sign).touch()
+    done = run("predict no-such-model photos -o out.csv")
+    assert (done.code, "is open in" in done.err) == (1, True)
+    assert Path("out.csv").read_bytes() == before
+
+
+def test_python_takes_open_files_and_series_everywhere(make_folder):
+    pd = pytest.importorskip("pandas")
+    files = sorted(make_folder().glob("*/*"))
+    frame = pd.DataFrame({"path": map(str, files), "label": [f.parent.name for f in files]})
+    frame = frame.sample(frac=1, random_state=0)  # Its index is then out of order.
+    train, test = frame[:8], frame[8:]
+    model = fewatoms.train(train.path, train.label, method="kcrc")
+    streams = [io.BytesIO(Path(path).read_bytes()) for path in test.path]
+    for inputs in (test.path, streams):
+        assert [each.label for each in model.predict(inputs)] == list(test.label)
+        assert model.evaluate(inputs, test.label).accuracy == 1
+        assert len(model.add(inputs, test.label).record.samples) == 12
+        assert fewatoms.audit(inputs, test.label).n == 4
+    with files[0].open("rb") as file:
+        assert model.explain(file).prediction.label == files[0].parent.name
+    good, bad = model.predict([files[0].read_bytes(), b"no image"])
+    assert (good.error, bad.label, bad.input) == (None, None, "input[1]")
+    assert bad.error
