@@ -6,7 +6,10 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+import tifffile
 
 import fewatoms
 
@@ -39,7 +42,8 @@ def table(run, make_folder):
 def test_a_command_says_which_columns_it_took_and_left(table, run, line):
     done = run(f"{line} {OPTIONS}")
     assert done.code == 0
-    assert [name for name in ("shot", "kind", "site", "is_valid") if name not in done.err] == []
+    names = ["shot", "site", "is_valid", *([] if line.startswith("predict") else ["kind"])]
+    assert [name for name in names if name not in done.err] == []
 
 
 def test_the_rows_of_the_other_part_are_not_trained_on(table, run):
@@ -116,7 +120,6 @@ def test_an_output_that_is_open_in_a_spreadsheet_is_reported_first(trained, run,
 
 
 def test_python_takes_open_files_and_series_everywhere(make_folder):
-    pd = pytest.importorskip("pandas")
     files = sorted(make_folder().glob("*/*"))
     frame = pd.DataFrame({"path": map(str, files), "label": [f.parent.name for f in files]})
     frame = frame.sample(frac=1, random_state=0)  # Its index is then out of order.
@@ -133,3 +136,20 @@ def test_python_takes_open_files_and_series_everywhere(make_folder):
     good, bad = model.predict([files[0].read_bytes(), b"no image"])
     assert (good.error, bad.label, bad.input) == (None, None, "input[1]")
     assert bad.error
+
+
+def test_chosen_channels_are_remembered_by_every_later_command(run, stripes, rng):
+    """Only the last of five channels tells the classes apart, and its values lie in a band."""
+    images, labels = stripes([8, 8], (12, 12))
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        planes = rng.integers(51_000, 52_000, (5, 12, 12), np.uint16)
+        planes[4] = 51_000 + 4 * image.astype(np.uint16)
+        (folder := Path("new" if number > 11 else "cells", str(label))).mkdir(
+            parents=True, exist_ok=True
+        )
+        tifffile.imwrite(folder / f"{number}.tif", planes, imagej=True, metadata={"axes": "CYX"})
+    assert "--channels 1,3,4" in run("train cells -o m --method kcrc").err
+    assert "channel 5; values 5" in run("train cells -o m --method kcrc --channels 5").err
+    assert json.loads(run("evaluate m new --json").out)["accuracy"] == 1
+    assert run("add m new -o m").code == run("audit cells --channels 5 --report a.html").code == 0
+    assert "It takes channel 5" in run("export m -o m.onnx").err

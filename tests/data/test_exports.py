@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fewatoms import InputError
@@ -276,7 +277,6 @@ def test_another_table_is_pointed_to_and_not_trusted():
 
 
 def test_pandas_series_with_any_index():
-    pd = pytest.importorskip("pandas")
     frame = pd.DataFrame({"path": fill("{i}.jpg"), "label": LABELS, "group": [1, 1, 2, 3, 4, 4]})
     frame = frame.astype({"label": "category"}).iloc[::-2]
     dataset = read_labelled(frame["path"], frame["label"], frame["group"], usual_part="all")

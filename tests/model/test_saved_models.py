@@ -64,7 +64,7 @@ def test_its_export_predicts_as_it_did(path, tmp_path):
     if declared.type == "tensor(float)":
         queries = queries.astype(np.float32)
     if len(declared.shape) > queries.ndim - 1:
-        queries = queries[..., None]
+        queries = queries[..., None].repeat(declared.shape[-1], axis=-1)
     found = [session.run(["probabilities"], {declared.name: query})[0] for query in queries]
     assert_allclose(found, expected, atol=0.03)
 

@@ -97,3 +97,9 @@ def test_predictions_are_the_same_when_a_worker_is_killed(cluster, make_photos, 
     with Client(cluster.address) as client:
         plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
     assert ["fewatoms" in str(names) for names in plugins.values()] == [False]
+
+
+def test_without_dask_the_extra_is_named(monkeypatch, digits):
+    monkeypatch.setitem(sys.modules, "fewatoms._runtime.dask", None)
+    with pytest.raises(fewatoms.InputError, match=r"needs Dask.*\[cluster\]"):
+        fewatoms.compare(*digits[:2], methods=["crc"], resume=False, scheduler="tcp://127.0.0.1:1")

@@ -23,7 +23,7 @@ def spread(
         from fewatoms._runtime.dask import on_workers
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask: run 'pip install dask[distributed]', which is fewatoms's "
-            "extra [cluster]."
+            "--scheduler needs Dask. Install it with pip install '.[cluster]' in your clone of "
+            "fewatoms."
         ) from error
     return on_workers(work, shared, jobs, scheduler)

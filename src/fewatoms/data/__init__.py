@@ -38,7 +38,7 @@ from fewatoms.data._groups import (
     stated_groups,
 )
 from fewatoms.data._image_files import IMAGE_SUFFIXES
-from fewatoms.data._intensity import Intensity, find_intensity, luminance
+from fewatoms.data._intensity import Intensity, luminance
 from fewatoms.data._ledger import LEDGER_NAME
 from fewatoms.data._options import DataOptions
 from fewatoms.data._origins import Origins, namesakes, read_origins
@@ -94,7 +94,6 @@ __all__ = [
     "as_sample",
     "capture_time",
     "content_hash",
-    "find_intensity",
     "find_twins",
     "fingerprints",
     "group_members",

@@ -12,7 +12,7 @@ from fewatoms._arrays import Array, Floats
 from fewatoms.data._bands import Band, band_of_image, band_of_set
 from fewatoms.data._batch import Samples, read_each
 from fewatoms.data._channels import Choice
-from fewatoms.data._decode import decoded, has_high_bit_depth
+from fewatoms.data._decode import decoded
 from fewatoms.data._opacity import without_opacity
 from fewatoms.data._strips import count_by_strips, thinned
 
@@ -89,12 +89,6 @@ class _Seen(NamedTuple):
     highest: float
     bands: tuple[Band | None, ...] = ()  # for each channel, if the image was studied
     is_8_bit_copy: bool = False
-
-
-def find_intensity(samples: Samples) -> Intensity | None:
-    """None if every readable image is 8-bit."""
-    depths, _ = read_each(lambda row: has_high_bit_depth(samples[row]), len(samples))
-    return fit_intensity(samples, [row for row, is_high in depths.items() if is_high], Choice())
 
 
 def fit_intensity(samples: Samples, rows: Sequence[int], choice: Choice) -> Intensity | None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _VECTORS = Cache("vectors", max_bytes=2**30, n_folders=256)
 # Raise this with any change to how a photo is decoded or sketched.
-_READING = 3
+_READING = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)

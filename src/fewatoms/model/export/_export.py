@@ -11,13 +11,11 @@ import onnx
 from fewatoms._methods import not_exportable
 from fewatoms._runtime.atomic import atomic_write, check_writable
 from fewatoms._version import __version__
-from fewatoms.data import Format
 from fewatoms.encoders._graph import Graph
 from fewatoms.errors import InputError
 from fewatoms.model._calibration import familiarity
 from fewatoms.model._fitted import FittedModel
-from fewatoms.model._record import TrainingRecord
-from fewatoms.model.export._input import conformed, declared_input
+from fewatoms.model.export._input import conformed, declared_input, input_notes
 
 _MAX_BYTES = 2**31 - 2**20
 
@@ -32,9 +30,19 @@ def export(
         raise InputError(f"The precision is int8 or float, not {precision!r}.")
     check_writable(path)
     graph, facts = Graph(), _facts(model)
-    declared, source = _graph_input(graph, model.format, model.record)
+    form, is_grey = model.format, model.record.is_grey
+    if form.takes_images is False:
+        source = declared_input(form, is_grey).name
+    else:
+        if not model.record.has_high_bit_depth:  # A graph takes one type: that of most images.
+            form = replace(form, intensity=None)
+        source = conformed(graph, form, is_grey)
+    declared = declared_input(form, is_grey)
     samples, of_encoder = model.encoder.traced(graph, source, in_float=precision == "float")
     facts |= of_encoder
+    if notes := input_notes(form):
+        facts["input_notes"] = " ".join(notes)
+        notify(facts["input_notes"])
     if precision == "int8" and "int8" not in facts["precision"]:
         notify("This model stays in float32: only a pretrained transformer gains from int8.")
     scores = model.head.scores(model.embedding.traced(samples) if model.embedding else samples)
@@ -58,18 +66,6 @@ def export(
     tensor = declared.type.tensor_type
     sides = " x ".join(axis.dim_param or str(axis.dim_value) for axis in tensor.shape.dim)
     return f"'{declared.name}', {sides}, {onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)}"
-
-
-def _graph_input(
-    graph: Graph, form: Format, record: TrainingRecord
-) -> tuple[onnx.ValueInfoProto, str]:
-    """The graph's declared input, and the name of that input once it is in ``form``."""
-    if form.takes_images is False:
-        declared = declared_input(form, record.is_grey)
-        return declared, declared.name
-    if not record.has_high_bit_depth:
-        form = replace(form, intensity=None)
-    return declared_input(form, record.is_grey), conformed(graph, form, record.is_grey)
 
 
 def _facts(model: FittedModel) -> dict[str, str]:

@@ -45,6 +45,8 @@ def train_model(
     ]
 
     encoder, encoded = loaded[0]
+    if (form := encoder.format).takes_images is True and (form.intensity or form.choice):
+        notify(f"Taking them as {form}.")
     samples = TrainingSamples.of(dataset, encoded, required_groups(dataset, options.group_by))
     grouping = Grouping.of(samples, options.group_by, encoder, encoded.samples)
     best, selection = select_method(candidates, grouping, options.seed, notify)
