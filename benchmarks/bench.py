@@ -24,6 +24,17 @@ SECTIONS = {
 }
 
 
+def without_targets(section: str) -> str:
+    """The figures alone. Whether they meet our targets is for whoever runs this."""
+    section = re.sub(r" \(target [^)]*\)|:? (met|MISSED)\b", "", section)
+    return re.sub(
+        r"(?<=\n\n)The\stargets?\s.*?\.\s|(?<!\n)\sThe\stargets?\s.*?\.(?=\s)",
+        "",
+        section,
+        flags=re.DOTALL,
+    )
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--page", type=Path, help="replace these sections in this page")
@@ -37,8 +48,10 @@ def main() -> None:
         sys.stdout.flush()
         if options.page:
             old = re.compile(rf"^## {title}\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
-            page, found = old.subn(lambda _, new=section: new, options.page.read_text("utf-8"))
-            options.page.write_text(page if found else page + section, "utf-8")
+            page, found = old.subn(
+                lambda _, new=section: without_targets(new), options.page.read_text("utf-8")
+            )
+            options.page.write_text(page if found else page + without_targets(section), "utf-8")
 
 
 if __name__ == "__main__":

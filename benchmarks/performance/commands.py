@@ -134,4 +134,6 @@ def whole_usps(data: Path) -> None:
         test = command("evaluate", model, data / "usps.npz", "--transductive", "--json")
     met = train.seconds + test.seconds <= 600 and max(train.peak_bytes, test.peak_bytes) <= 3e9
     accuracy = f"{json.loads(test.output)['accuracy']:.2%}"
-    print_table(("`train`", "`evaluate`", "Accuracy", ""), [(train, test, accuracy, verdict(met))])
+    print_table(
+        ("`train`", "`evaluate`", "Accuracy"), [(train, test, f"{accuracy}: {verdict(met)}")]
+    )

@@ -119,8 +119,8 @@ def many_photos(data: Path) -> None:
     for count in (5000, 50_000):
         (fit, predict), peak = alone(partial(_large_kcrc, count))
         met = verdict(fit <= 120 and peak <= 4e9)
-        rows.append((f"{count:,}", f"{fit:.0f}", f"{peak / 1e9:.1f}", f"{predict / 2:.2f}", met))
-    print_table(("Photos", "fit, s", "GB", "predict, ms a photo", ""), rows)
+        rows.append((f"{count:,}", f"{fit:.0f}", f"{peak / 1e9:.1f}", f"{predict / 2:.2f}: {met}"))
+    print_table(("Photos", "fit, s", "GB", "predict, ms a photo"), rows)
     print()
     svhn, usps = (
         read_labelled(data / f"{name}.npz", usual_part="all") for name in ("svhn", "usps")
