@@ -186,6 +186,13 @@ def test_a_split_with_other_words_is_not_ignored():
     assert files(read(path, split="1")) == ["d/1.jpg", "d/4.jpg"]
 
 
+@pytest.mark.parametrize("heading", ["split", "set", "train_test", "Data split"])
+def test_a_split_of_ones_and_zeros_is_not_ignored(heading):
+    path = table(f"path,label,{heading}", "{i}.jpg,{c},{t:d}")
+    assert len(read(path, "train", columns=offered(path)[0])) == 6
+    assert files(read(path, split="1")) == ["d/2.jpg", "d/5.jpg"]
+
+
 def test_named_columns_outrank_usual_ones():
     path = table("path,label,Scan,Who", "x.jpg,x,{i},{k}")
     dataset = read(path, columns={"path": "scan", "label": "Who", "group": "label"})

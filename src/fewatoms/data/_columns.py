@@ -24,6 +24,8 @@ HEADINGS = {
     "split": re.compile("split|set|dataset|subset|part|partition"),
 }
 ID_HEADING = re.compile("(image|img|photo|picture|file)?id(code)?|name")
+_SPLIT_HEADING = re.compile(r"(data(set)?)?split|partition|train(ing)?\w*(test|val)\w*")
+_CODES = {"0", "1", "2", "3"}  # for the parts, as in MATLAB's image databases
 _LABEL_WORDS = {"label", "labels", "class"}
 _YES = re.compile(r"1(\.0+)?(e\+?0+)?|true|yes|y|t", re.IGNORECASE)
 _YES_OR_NO = re.compile(rf"{_YES.pattern}|0(\.0+)?(e\+?0+)?|false|no|n|f|", re.IGNORECASE)
@@ -221,8 +223,8 @@ class ColumnChooser:
 
     def _find_parts(self) -> Choice | None:
         columns = list(filter(_could_be_split, self._free))
-        choices = [_named_parts(column) for column in columns if not column.is_yes_or_no]
-        flagged = [column for column in columns if column.is_yes_or_no]
+        flagged = list(filter(_marks_a_part, columns))
+        choices = [_named_parts(column) for column in columns if column not in flagged]
         if together := _flagged_parts(flagged):
             choices.append(together)
         elif len(flagged) > 1:
@@ -296,11 +298,19 @@ def _repeats(column: Column) -> bool:
     return bool(column.values) and len(set(column.cells)) < len(column.cells) and not is_measured
 
 
+def _marks_a_part(column: Column) -> bool:
+    """As ``is_valid`` does. A 1 under ``split`` does not say which part it means."""
+    return column.is_yes_or_no and bool(part_mentioned(column.heading))
+
+
 def _could_be_split(column: Column) -> bool:
-    if column.is_yes_or_no and part_mentioned(column.heading):  # is_valid
+    if _marks_a_part(column):
         return True
-    if simple(column.heading) in ("split", "partition"):
+    heading = simple(column.heading)
+    if _SPLIT_HEADING.fullmatch(heading):
         return bool(column.values)
+    if heading in ("set", "subset") and len(column.values) in (2, 3) and column.values <= _CODES:
+        return True
     if not 0 < len(column.values) <= 10:
         return False
     mentions = list(map(part_mentioned, column.values))
@@ -316,9 +326,9 @@ def _named_parts(column: Column) -> Choice:
 
 def _flagged_parts(columns: list[Column]) -> Choice | None:
     """From columns such as ``is_valid`` and ``is_test``, if no row is in two parts."""
-    parts = {column.heading: part_mentioned(column.heading) for column in columns}
-    if not columns or not all(parts.values()) or any(not column.is_yes_or_no for column in columns):
+    if not columns or not all(map(_marks_a_part, columns)):
         return None
+    parts = {column.heading: part_mentioned(column.heading) for column in columns}
     rows = _headings_set(columns)
     if len(set(parts.values())) < len(columns) or any(len(row) > 1 for row in rows):
         return None

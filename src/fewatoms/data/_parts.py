@@ -11,11 +11,11 @@ _USUAL_NAME = re.compile(
 )
 # In lower case, and without accents.
 _WORD = re.compile(
-    r"(?:(?P<train>train(?:ings?)?|entrenamiento|entrainement|apprentissage|treino|treinamento"
-    r"|addestramento|训练|訓練|学習|обучение)"
+    r"(?:(?P<train>train(?:ings?|val)?|trn|entrenamiento|entrainement|apprentissage|treino"
+    r"|treinamento|addestramento|训练|訓練|学習|обучение)"
     r"|(?P<val>val|valid|validation|validacion|validacao|validazione|validierungs?|dev|eval"
     r"|evaluation|验证|検証|валидация)"
-    r"|(?P<test>test(?:ing|s|es?)?|pruebas?|holdout|heldout|测试|テスト|тест))"
+    r"|(?P<test>test(?:ing|s|es?)?|tst|pruebas?|holdout|heldout|测试|テスト|тест))"
     r"(?:set|data|images|daten|集)?"
 )
 
