@@ -86,6 +86,13 @@ def test_an_export_needs_no_option(header, row, file, name):
     assert (files(dataset), dataset.labels.tolist()) == (fill(file), LABELS)
 
 
+def test_the_folder_that_has_all_the_names_is_the_one_suggested():
+    touch(*fill("d/test/{i}.jpg")[:2])
+    path = table("id,breed", "{i},{c}", "d/train/{i}.jpg", "d/labels.csv")
+    with pytest.raises(InputError, match=r"--images d.train,"):
+        read(path)
+
+
 def test_namesakes_in_train_and_test():
     touch(*fill("d/test/{i}.jpg"))
     for name in ("d/train.csv", "d/labels.csv"):

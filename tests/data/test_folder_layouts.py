@@ -180,3 +180,15 @@ def test_a_column_that_a_folder_cannot_have_is_refused():
             read(columns=columns)
     with pytest.raises(InputError, match="roles are path, label, group, split"):
         DataOptions(columns={"class": "x"})
+
+
+def test_no_one_part_is_suggested_where_the_names_do_not_tell():
+    touch("learn/{c}/a.jpg", "check/{c}/a.jpg")
+    with pytest.raises(InputError, match="--split check or --split learn,"):
+        read()
+
+
+@pytest.mark.parametrize(("train", "test"), [("trainval", "test"), ("trn", "tst")])
+def test_short_and_joined_names_of_parts(train, test):
+    touch(train + "/{c}/a.jpg", test + "/{c}/a.jpg")
+    assert rows(read()) == expect(train + "/{c}/a.jpg")

@@ -168,10 +168,11 @@ def _could_be_parts(inside: dict[str, set[str]], expected: Expected) -> bool:
 
 def _parts_doubt(home: Path, inside: dict[str, set[str]], depth: int) -> str:
     first = next(iter(inside))
+    each = " or ".join(f"--split {argument(name)}" for name in list(inside)[:_MAX_PARTS])
     return (
         f"In {home}, {listed(inside, 4)} hold the same folders ({listed(sorted(inside[first]), 3)}"
         f"), so each could be a class or part of a split. If they are parts, choose one, as in "
-        f"--split {argument(first)}, or use them all with {column_option('label', depth + 2)}. If "
+        f"{each}, or use them all with {column_option('label', depth + 2)}. If "
         f"they are the classes, give {column_option('label', depth + 1)}."
     )
 

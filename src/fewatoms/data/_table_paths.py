@@ -59,7 +59,9 @@ def find_files(
         if paths[row] is None
     }
     if unclear := [row for row, files in matches.items() if len(files) > 1]:
-        first, second = matches[unclear[0]][:2]
+        # The folder that has the most of the table's names is the likeliest.
+        counts = Counter(path.parent for files in matches.values() for path in files)
+        first, second = sorted(matches[unclear[0]], key=lambda path: -counts[path.parent])
         raise InputError(
             f"{table}: '{names[unclear[0]]}' could be {first} or {second}, and {len(unclear)} of "
             f"its {len(names)} names are as unclear. Give the images' own folder, as in --images "
