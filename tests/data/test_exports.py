@@ -299,3 +299,8 @@ def test_pandas_series_with_any_index():
     assert np.array_equal(sample_array(frame[["path"]]), dataset.samples)
     with pytest.raises(InputError, match=r"no value .* sample 1"):
         read_labelled(frame["path"], pd.array(["a", None, "b"], "string"), usual_part="all")
+
+
+def test_a_class_with_spaces_around_it_is_the_same_class_in_a_table():
+    dataset = read(table("path,label", "{i}.jpg,{c} "), classes=("ant ", "bee"))
+    assert dataset.labels.tolist() == ["ant "] * 3 + ["bee"] * 3

@@ -192,3 +192,8 @@ def test_no_one_part_is_suggested_where_the_names_do_not_tell():
 def test_short_and_joined_names_of_parts(train, test):
     touch(train + "/{c}/a.jpg", test + "/{c}/a.jpg")
     assert rows(read()) == expect(train + "/{c}/a.jpg")
+
+
+def test_images_outside_any_class_are_not_described_as_one():
+    touch("test/a.jpg", "train/a.jpg")
+    assert read_path(Path("d")).describe() == "2 images from d"

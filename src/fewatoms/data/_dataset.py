@@ -122,9 +122,10 @@ class Dataset:
             what = "images"
         else:
             what = f"images of {'x'.join(map(str, self.samples.shape[1:]))}"
-        names = [] if self.labels is None else np.unique(self.labels).tolist()
+        names = [] if self.labels is None else sorted(set(self.labels.tolist()) - {""})
         shown = ", ".join(names if len(names) < 5 else [*names[:3], "..."])
-        classes = f" in {len(names)} classes ({shown})" if names else ""
+        noun = "class" if len(names) == 1 else "classes"
+        classes = f" in {len(names)} {noun} ({shown})" if names else ""
         left_out = f", leaving out: {', '.join(self.left_out)}" if self.left_out else ""
         part = f" (its {self.part} part)" if self.part else ""
         return f"{len(self)} {what}{classes} from {self.source}{part}{left_out}"
@@ -174,10 +175,17 @@ def without_decimal_zeros(cells: Sequence[str]) -> list[str]:
 
 
 def spelled_as(labels: Array, classes: Sequence[str]) -> Array:
-    """The labels, with 3 as 3.0 or the reverse where that is how ``classes`` has it."""
+    """The labels as ``classes`` has them, where a table would write them otherwise.
+
+    It has 3 for 3.0, and drops the spaces around a name.
+    """
+
+    def as_cell(name: str) -> str:
+        return _whole_number(name.replace("\xa0", " ").strip())
+
     present = set(labels.tolist())
-    absent = {_whole_number(name): name for name in classes if name not in present}
-    respelled = {name: absent.get(_whole_number(name), name) for name in present - set(classes)}
+    absent = {as_cell(name): name for name in classes if name not in present}
+    respelled = {name: absent.get(as_cell(name), name) for name in present - set(classes)}
     return np.array([respelled.get(name, name) for name in labels.tolist()], dtype=str)
 
 
