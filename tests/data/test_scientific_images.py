@@ -349,3 +349,18 @@ def test_a_format_of_version_1_reads_as_it_did(rng):
     old = replace(fit(counts[None])[0], choice=None)
     counts[0, 0] = 65535
     assert_allclose(read(old, counts), counts / 4095, rtol=1e-6)
+
+
+@pytest.mark.parametrize("channels", ["max", "mean", "middle", "plane=2"])
+def test_a_stack_in_an_array_reads_as_it_does_in_a_file(rng, channels):
+    stacks = rng.integers(0, 4096, (4, 20, 24, 7), np.uint16)
+    with pytest.raises(InputError, match="planes of a stack, give --channels max"):
+        fit(stacks)
+    files = [
+        tiff(np.moveaxis(each, 2, 0), imagej=True, metadata={"axes": "ZYX"}) for each in stacks
+    ]
+    (form, images), (file_form, from_files) = fit(stacks, channels), fit(files, channels)
+    assert form == file_form
+    with pytest.raises(InputError, match="one stack or many"):
+        form.is_one_sample(stacks[0])
+    assert_array_equal(images, from_files)

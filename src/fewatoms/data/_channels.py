@@ -54,6 +54,12 @@ class Layout(NamedTuple):
         """Grey or colour, and then any opacity."""
         return cls(n_channels, n_channels - 1 if n_channels in (2, 4) else None)
 
+    @classmethod
+    def of_array(cls, depth: int, choice: Choice | None) -> "Layout":
+        """An array does not say what its last axis is. A plane alone says that it is a stack."""
+        is_stack = choice and choice.plane and not choice.numbers and depth > 4
+        return cls(1, n_planes=depth) if is_stack else cls(depth)
+
     @property
     def measured(self) -> list[int]:
         return [channel for channel in range(self.n_channels) if channel != self.opacity]

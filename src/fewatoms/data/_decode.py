@@ -173,6 +173,8 @@ def _prepare(image: _Opened, source: Any, min_side: int | None, choice: Choice) 
 
 def _values(image: _Opened, source: Any, min_side: int | None, choice: Choice | None) -> Array:
     if isinstance(image, np.ndarray):
+        if choice and (stack := Layout.of_array(image.shape[2], choice)).n_planes > 1:
+            return _finite(_projected(image[..., stack.planes(choice)], choice))
         return _chosen(_finite(image, choice), array_layout(image, choice), choice)
     if isinstance(image, Tiff):
         return _finite(_upright(image.read(choice or _NO_CHOICE), image.orientation))
@@ -195,6 +197,14 @@ def _values(image: _Opened, source: Any, min_side: int | None, choice: Choice | 
         values = _8_bit_values(image, min_side, hdr)
     values = _finite(_upright(values, _orientation(image)))
     return _chosen(values, Layout.of_photo(values.shape[2]), choice)
+
+
+def _projected(planes: Array, choice: Choice) -> Array:
+    """One grey image of the planes on the last axis, in their own type."""
+    if choice.plane != "mean":
+        return np.asarray(planes.max(axis=2, keepdims=True))
+    mean = planes.mean(axis=2, keepdims=True)
+    return np.asarray(mean if planes.dtype.kind == "f" else np.rint(mean), planes.dtype)
 
 
 def _chosen(values: Array, layout: Layout, choice: Choice | None) -> Array:

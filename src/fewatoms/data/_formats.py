@@ -10,7 +10,7 @@ import numpy as np
 from fewatoms._arrays import Array, Floats
 from fewatoms._runtime.memory import require_memory
 from fewatoms.data._batch import Failures, Samples, read_each
-from fewatoms.data._channels import ChannelsOption, Choice, saved_choice
+from fewatoms.data._channels import ChannelsOption, Choice, Layout, saved_choice
 from fewatoms.data._decode import decoded, read_shape
 from fewatoms.data._intensity import Intensity, luminance
 from fewatoms.data._levels import levels_of
@@ -197,6 +197,12 @@ def _ends_in_channels(array: Array, channels: int, choice: str | None) -> bool:
         raise InputError(
             f"An array of shape {array.shape} could be three grey images or one with its "
             "channels first. Put the channels last, or pass a list of images."
+        )
+    chosen = saved_choice(choice)
+    if array.ndim == 3 and Layout.of_array(array.shape[2], chosen).n_planes > 1:
+        raise InputError(
+            f"An array of shape {array.shape} could be one stack or many grey images. Pass "
+            "[stack] for one, or a list of the images."
         )
     # A model that chooses channels has no use for a stack of grey images.
     return array.ndim == 3 and (array.shape[2] <= 4 or _numbers(choice) not in ((), (1,)))

@@ -72,18 +72,20 @@ def _question(finding: str, n_channels: int, choice: Choice) -> InputError:
 def _require_suitable(samples: Samples, headers: dict[int, Header], choice: Choice) -> None:
     """One message if the choice fails for most images. A few are named when they are read."""
     counts = Counter(
-        Layout.of_photo(header.layout.n_channels)
-        if choice.opacity and isinstance(samples[row], np.ndarray)
-        else header.layout
-        for row, header in headers.items()
+        (header.layout, isinstance(samples[row], np.ndarray)) for row, header in headers.items()
     )
     causes: dict[str, int] = Counter()
-    for layout, count in counts.most_common():
+    for (layout, is_array), count in counts.most_common():
+        depth, advice = layout.n_channels, ""
+        if is_array:
+            layout = Layout.of_photo(depth) if choice.opacity else Layout.of_array(depth, choice)
+            if depth > 4 and choice == Choice():
+                advice = ". If they are the planes of a stack, give --channels max"
         try:
             layout.seen_by(choice).channels(choice)
             layout.seen_by(choice).planes(choice)
         except InputError as error:
-            causes[str(error)] += count
+            causes[f"{error}{advice}"] += count
     if 2 * sum(causes.values()) > len(headers):
         raise InputError(
             f"Cannot use {sum(causes.values())} of the {len(samples)} images as they are. "
