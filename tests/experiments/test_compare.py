@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.io import savemat
 
 import fewatoms
@@ -164,3 +165,15 @@ def test_reproduce_dsrc_on_svhns_own_files(stripes, tmp_path, tiny_network):
         "Joint epoch 2",
         "Joint epoch 4",
     ]
+
+
+def test_photos_that_a_model_picked_are_said_to_be_no_fair_test(tmp_path, rng):
+    images = rng.integers(0, 60, (60, 8, 8), np.uint8)
+    images[::2, :4] += 150
+    images[1::2, 4:] += 150
+    model = fewatoms.train(images[:40], np.arange(40) % 2, method="kcrc")
+    for number, image in enumerate(images[40:]):
+        Image.fromarray(image).save(tmp_path / f"{number}.png")
+    model.predict(sorted(tmp_path.glob("*.png")), sort_into=tmp_path / "sorted")
+    compare(tmp_path / "sorted", notify=(said := []).append)
+    assert any("no fair test" in each for each in said)

@@ -161,14 +161,14 @@ def read_whole(
     """``data`` with its own split, if any; or its training part, followed by ``test``."""
     part = "train" if test else "all"
     first = read_labelled(data, labels, groups, usual_part=part, group_by=group_by, options=read_as)
-    first.announce(notify)
+    _announce(first, notify)
     if not test:
         return replace(first, parts=None) if read_as.split else first
     second = read_labelled(
         test, usual_part="test", classes=tuple(np.unique(first.require_labels()).tolist()),
         group_by=group_by, options=replace(read_as, split=None),
     )  # fmt: skip
-    second.announce(notify)
+    _announce(second, notify)
     lengths = [each.holds_vectors and each.samples.shape[1] for each in (first, second)]
     if lengths[0] != lengths[1] or set(first.require_labels()).isdisjoint(second.require_labels()):
         raise InputError(
@@ -189,3 +189,13 @@ def read_whole(
         np.repeat(["train", "test"], [len(first), len(second)]),
         root=first.root,
     )
+
+
+def _announce(dataset: Dataset, notify: Notify) -> None:
+    dataset.announce(notify)
+    if dataset.is_picked is not None and dataset.is_picked.any():
+        notify(
+            f"A model picked {dataset.is_picked.sum()} of these, so they are no fair test: "
+            "accuracy on them is too high, and favours that model's method. Place the rest of "
+            "their pile first."
+        )
