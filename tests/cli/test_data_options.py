@@ -126,6 +126,8 @@ def test_python_takes_open_files_and_series_everywhere(make_folder):
     train, test = frame[:8], frame[8:]
     model = fewatoms.train(train.path, train.label, method="kcrc")
     streams = [io.BytesIO(Path(path).read_bytes()) for path in test.path]
+    with_gaps = model.predict(pd.Series([streams[0], None, float("nan")]))
+    assert [each.error is None for each in with_gaps] == [True, False, False]
     for inputs in (test.path, streams):
         assert [each.label for each in model.predict(inputs)] == list(test.label)
         assert model.evaluate(inputs, test.label).accuracy == 1

@@ -1,5 +1,6 @@
 """The Python objects that stand for one image."""
 
+import math
 import os
 from typing import Any
 
@@ -15,10 +16,12 @@ def is_one_image(item: Any) -> bool:
 
 
 def as_sample(item: Any) -> Any:
-    """An open file's whole content, as bytes. Anything else is returned as it is.
+    """An open file's whole content, as bytes. Any other image is returned as it is.
 
     A sample is decoded several times and on several threads, which an open file cannot serve.
     """
+    if item is None or (isinstance(item, float) and math.isnan(item)):
+        return b""  # A gap, as a failed download leaves in a list or a Series, fails alone.
     if isinstance(item, bytearray):
         return bytes(item)
     if not _is_open_file(item):
