@@ -155,3 +155,25 @@ def test_chosen_channels_are_remembered_by_every_later_command(run, stripes, rng
     assert json.loads(run("evaluate m new --json").out)["accuracy"] == 1
     assert run("add m new -o m").code == run("audit cells --channels 5 --report a.html").code == 0
     assert "It takes channel 5" in run("export m -o m.onnx").err
+
+
+def test_explain_takes_the_name_of_an_array(run, stripes):
+    images, labels = stripes([5, 5], (8, 8))
+    np.savez("a.npz", scans=images, masks=images[::-1], labels=labels)
+    assert run("train a.npz -o m --method dpl --column path=scans").code == 0
+    done = run("explain m a.npz[2] --column path=scans")
+    assert done.out.startswith(f"{labels[2]}:")
+    assert "not found" not in done.out
+
+
+def test_a_deep_estimator_takes_a_series_and_open_files(make_folder):
+    files = sorted(make_folder().glob("*/*"))
+    labels = [file.parent.name for file in files]
+    fitted = fewatoms.DSRC(pretrain_epochs=1, joint_epochs=0).fit(pd.Series(files), labels)
+    assert fitted.predict([io.BytesIO(file.read_bytes()) for file in files]).tolist() == labels
+
+
+def test_the_export_of_a_model_of_stacks_takes_one_plane(stripes, tmp_path):
+    stacks, labels = stripes([4, 4], (8, 8, 6))
+    model = fewatoms.train(stacks, labels, method="crc", channels="max")
+    assert "height x width x 1" in model.export(tmp_path / "m.onnx")

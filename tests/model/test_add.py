@@ -117,3 +117,12 @@ def test_colour_can_be_added_in_place(run, make_folder, tmp_path):
     assert run("add m colour -o m --sync").code == 1
     assert run("add m colour -o m").code == 0
     assert fewatoms.load(tmp_path / "m").format.channels == 3
+
+
+def test_a_photo_that_was_saved_again_under_another_label_is_named(make_photos, tiny_network):
+    folder, notices = make_photos(), []
+    model = fewatoms.train(folder, encoder=tiny_network)
+    Image.open(folder / "a/0-00.jpg").save(folder / "b/moved.png")
+    (folder / "a/0-00.jpg").unlink()
+    model.add(folder, notify=notices.append)
+    assert any("nearly the same picture: a/0-00.jpg and b/moved.png" in each for each in notices)

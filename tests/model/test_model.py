@@ -174,5 +174,5 @@ def test_arrays_that_would_be_misread_are_refused(model, stripes):
         model.predict(np.zeros((3, 20, 24)))
     images, labels = stripes([3, 3], (8, 8, 4))
     images[..., 3] = 0
-    with pytest.raises(InputError, match="taken as opacity"):
+    with pytest.raises(InputError, match="--channels opacity"):
         fewatoms.train(images, labels, method="src")

@@ -38,7 +38,7 @@ def data_keywords(
         "split": split,
         "image_shape": parse_sides(image_shape, "--image-shape", counts=(2, 3)),
         "images": images,
-        "columns": dict(map(_parse_column, columns or [])),
+        "columns": parse_columns(columns),
     }
 
 
@@ -56,6 +56,10 @@ def encoder_keywords(
         "encoder": encoder, "image_size": parse_image_size(image_size), "views": views,
         "mirror": not no_mirror, "contrast": contrast, "grey": grey, "channels": channels,
     }  # fmt: skip
+
+
+def parse_columns(texts: list[str] | None) -> dict[str, str]:
+    return dict(map(_parse_column, texts or []))
 
 
 def _parse_column(text: str) -> tuple[str, str]:

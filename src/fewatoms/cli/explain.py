@@ -26,13 +26,17 @@ def explain(
         ),
     ] = None,
     photos: options.Photos = None,
+    images: options.Images = None,
+    columns: options.Columns = None,
     threads: options.Threads = None,
 ) -> None:
     """Show the training images and the numbers behind one prediction."""
     from fewatoms.model import load
 
     with claimed_output(output, [model_path, Path(image)], "picture"):
-        explanation = load(model_path).explain(image, photos=photos)
+        explanation = load(model_path).explain(
+            image, photos=photos, images=images, columns=options.parse_columns(columns)
+        )
         _print(explanation)
         if output:
             from fewatoms.reports import draw_explanation, save_plot

@@ -104,9 +104,11 @@ def has_high_bit_depth(source: ImageSource) -> bool:
 
 
 def is_grey(source: ImageSource) -> bool:
-    """Whether it is stored with one channel. An array's second is taken to be opacity."""
+    """Whether it has one channel. An array's second is opacity, and over 4 are planes."""
     layout = read_header(source).layout
-    return layout.n_channels < 3 if isinstance(source, np.ndarray) else len(layout.measured) == 1
+    if isinstance(source, np.ndarray):
+        return layout.n_channels not in (3, 4)
+    return len(layout.measured) == 1
 
 
 def capture_time(source: ImageSource) -> int:

@@ -1,6 +1,5 @@
 """What the methods that learn their own encoder share."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from fewatoms.classifiers import Classifier, FittedParts
 from fewatoms.data import (
     ImageFormat,
     VectorFormat,
+    is_one_image,
     load_training_images,
     require_all,
     sample_array,
@@ -104,9 +104,9 @@ class DeepClassifier(Classifier):
 
 
 def _holds_images(X: Any) -> bool:
-    if isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1):
-        first: Any = X[0] if len(X) else 0
-        return isinstance(first, str | os.PathLike) or np.ndim(first) > 1
+    if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
+        first: Any = next(iter(X), 0)
+        return is_one_image(first) or np.ndim(first) > 1
     return len(getattr(X, "shape", ())) > 2
 
 

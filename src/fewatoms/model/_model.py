@@ -108,14 +108,22 @@ class Model(FittedModel):
             self._predictor(device), dataset, transductive, skip_unreadable, runtime
         )
 
-    def explain(self, image: Any, *, photos: str | os.PathLike[str] | None = None) -> Explanation:
+    def explain(
+        self,
+        image: Any,
+        *,
+        photos: str | os.PathLike[str] | None = None,
+        images: str | os.PathLike[str] | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> Explanation:
         """One image's prediction, with the training images and numbers that made it.
 
         ``photos`` is the training data, if it has moved or the model came from another machine.
         """
         if not isinstance(photos, str | os.PathLike | None):
             raise InputError("photos is a path. For images in memory, train with embed_thumbnails.")
-        return Explainer(self, Path(photos) if photos else None)(image)
+        read_as = DataOptions(images=images, columns=columns or {})
+        return Explainer(self, Path(photos) if photos else None, read_as)(image)
 
     def export(
         self,

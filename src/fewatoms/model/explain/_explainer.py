@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fewatoms._arrays import Array, Floats, Ints, unit_rows
-from fewatoms.data import as_picture
+from fewatoms.data import DataOptions, as_picture
 from fewatoms.errors import InputError
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model.explain._explanation import Atom, Example, Explanation, Support
@@ -23,14 +23,17 @@ _MIXING_RIDGE = 0.05
 class Explainer:
     """Explains any number of queries, from any thread, and keeps the images that it finds."""
 
-    def __init__(self, model: FittedModel, photos: Path | None = None) -> None:
-        self._model, self._images = model, TrainingImages(model, photos)
+    def __init__(
+        self, model: FittedModel, photos: Path | None = None, options: DataOptions | None = None
+    ) -> None:
+        self._options = options or DataOptions()
+        self._model, self._images = model, TrainingImages(model, photos, self._options)
         self._classes: dict[int, tuple[Ints, Floats]] = {}
         self._image_format, self._pixels = model.encoder.working_format, model.encoder.pixels
 
     def __call__(self, image: Any) -> Explanation:
         model = self._model
-        name, sample = read_one(model, image)
+        name, sample = read_one(model, image, self._options)
         encoded = model.encoder.load([sample])
         if encoded.failures:
             raise InputError(f"Cannot read {name}: {encoded.failures[0]}.")

@@ -65,8 +65,8 @@ class _Found(NamedTuple):
 class TrainingImages:
     """A model's training images, from ``photos`` or from where training found them."""
 
-    def __init__(self, model: FittedModel, photos: Path | None) -> None:
-        self._model, self._photos = model, photos
+    def __init__(self, model: FittedModel, photos: Path | None, options: DataOptions) -> None:
+        self._model, self._photos, self._options = model, photos, options_for(model, options)
         self._places, self._names = (
             known_places(model.record.samples),
             training_names(model.record.samples),
@@ -169,9 +169,7 @@ class TrainingImages:
         return np.asarray(features.planes_of(vectors[row], form.shape))
 
     def _search(self, source: Path) -> _Search:
-        return _Search(
-            read_path(source, options=options_for(self._model, DataOptions())), self._model
-        )
+        return _Search(read_path(source, options=self._options), self._model)
 
 
 def _originals_of(scaled: Floats) -> Iterator[Floats]:

@@ -84,7 +84,7 @@ def read_inputs(
                 yield Dataset(text_of(path), np.array([error], object), np.array([text_of(path)]))
 
 
-def read_one(model: FittedModel, image: Any) -> tuple[str, Any]:
+def read_one(model: FittedModel, image: Any, options: DataOptions) -> tuple[str, Any]:
     """One input's name and sample. ``file.npz[3]`` is a sample, as ``predict`` names it."""
     name, skipped = None, 0
     if isinstance(image, str | os.PathLike):
@@ -97,7 +97,7 @@ def read_one(model: FittedModel, image: Any) -> tuple[str, Any]:
         image = list(as_images(IN_MEMORY, image[None], model.image_shape))
     elif not is_one_image(image):
         raise InputError("Give one image: a path, a file's content, a PIL image or an array.")
-    samples = next(read_inputs(model, image, DataOptions(), size=skipped + 1)).samples
+    samples = next(read_inputs(model, image, options, size=skipped + 1)).samples
     if isinstance(samples[0], InputError):
         raise samples[0]
     if len(samples) <= skipped:

@@ -151,6 +151,17 @@ def _report(old: TrainingSamples, both: TrainingSamples, stays: Bools, notify: N
     n_labels = Counter(fingerprint for fingerprint, _ in set(_pairs(new)))
     if twice := [name for name, (fingerprint, _) in rows if name and n_labels[fingerprint] > 1]:
         notify(f"The same image is under two labels, so remove one: {listed(twice)}.")
+    pairs = new.copies()
+    are_resaved = np.diff(new.fingerprints[pairs], axis=1)[:, 0] != 0
+    if alike := [
+        " and ".join(new.names[row] or f"one of {new.labels[row]}" for row in pair)
+        for pair in np.unique(np.sort(pairs[are_resaved], axis=1), axis=0)
+        if len(set(new.labels[pair])) > 1
+    ]:
+        notify(
+            f"Under two labels, but nearly the same picture: {listed(alike)}. Both are kept. To "
+            "drop one, delete its file and add the whole training set with --sync."
+        )
     gone = old.take(~np.isin(old.fingerprints, new.fingerprints))
     if len(gone):
         names = np.where(gone.names == "", np.strings.add("one of ", gone.labels), gone.names)

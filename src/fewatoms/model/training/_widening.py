@@ -10,7 +10,7 @@ import numpy as np
 
 from fewatoms._arrays import Array, Floats, Ints
 from fewatoms._methods import METHODS
-from fewatoms.data import Dataset, ImageFormat, fingerprints, luminance
+from fewatoms.data import DataOptions, Dataset, ImageFormat, fingerprints, luminance
 from fewatoms.encoders import PlainEncoder
 from fewatoms.encoders.pixels import PixelFeatures, brightness, fit_pixels, trial_rows
 from fewatoms.errors import InputError
@@ -72,7 +72,7 @@ class _OldImages:
     def __init__(self, model: FittedModel, channels: int, given: Floats) -> None:
         samples = model.record.samples
         self.labels, self._fingerprints = samples.labels, samples.fingerprints.tolist()
-        self._images, self._shape = TrainingImages(model, None), given.shape[1:]
+        self._images, self._shape = TrainingImages(model, None, DataOptions()), given.shape[1:]
         as_before = given if channels == 3 else luminance(given)
         self._given = dict(zip(fingerprints(as_before).tolist(), as_before, strict=True))
 
