@@ -1,7 +1,7 @@
 """What every encoder is: the way from a user's images or vectors to a method's samples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -91,7 +91,17 @@ class Encoder(PicklesFields, ABC):
     def load(
         self, inputs: Samples, progress: bool | None = False, known: Known | None = None
     ) -> Encoded:
-        """Reads and encodes the inputs. It may pass over those that are ``known``."""
+        """Reads and encodes training inputs. It may pass over those that are ``known``."""
+
+    def load_queries(
+        self, inputs: Samples, is_in_doubt: Callable[[Floats], Bools] | None
+    ) -> Encoded:
+        """``load`` for queries. It may look less closely at those that are not in doubt."""
+        return self.load(inputs)
+
+    def for_more_samples(self, samples: Floats, count: int) -> tuple[Self, Floats]:
+        """This encoder and its ``samples``, as training on ``count`` would have made them."""
+        return self, samples
 
     @abstractmethod
     def fingerprint(self, sample: Any) -> int | None:
@@ -131,6 +141,15 @@ class Encoder(PicklesFields, ABC):
     @property
     def pixels(self) -> Any:
         """Its ``PixelFeatures``, if its vectors are flattened images."""
+        return None
+
+    @property
+    def row_layout(self) -> dict[str, int]:
+        """What a sample is made of, as parameters for an estimator that ``takes_views``."""
+        return {}
+
+    def patches(self, image: Floats) -> Floats | None:
+        """(n, n, length): a vector for each patch of an image in its format, if it has such."""
         return None
 
     def scene_vectors(self, samples: Floats) -> Floats | None:

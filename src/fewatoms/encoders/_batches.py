@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from fewatoms._arrays import Array
+from fewatoms._arrays import Array, Bools, Floats
 from fewatoms._runtime import Runtime
 from fewatoms._runtime.cache import PicklesFields
 from fewatoms._runtime.cluster import spread
@@ -44,6 +44,11 @@ class Loader(PicklesFields):
 
     def __call__(self, inputs: Array) -> Encoded:
         return self._placed.load(inputs)
+
+    def queries(
+        self, inputs: Array, is_in_doubt: Callable[[Floats], Bools] | None = None
+    ) -> Encoded:
+        return self._placed.load_queries(inputs, is_in_doubt)
 
 
 def encode_all(encoder: Encoder, dataset: Dataset, runtime: Runtime) -> Encoded:

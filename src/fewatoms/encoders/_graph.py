@@ -50,7 +50,9 @@ class Graph:
         return [renamed(output.name) for output in inner.output]
 
     def model(
-        self, declared: onnx.ValueInfoProto, outputs: dict[str, tuple[str, Sequence[int]]]
+        self,
+        inputs: Sequence[onnx.ValueInfoProto],
+        outputs: dict[str, tuple[str, Sequence[int | str]]],
     ) -> onnx.ModelProto:
         """``outputs`` has, by its public name, each output's own name and its shape."""
         helper, described = onnx.helper, []
@@ -60,7 +62,7 @@ class Graph:
         read = {name for node in self.nodes for name in inputs_of(node)}
         constants = [constant for name, constant in self.constants.items() if name in read]
         return helper.make_model(
-            helper.make_graph(self.nodes, "fewatoms", [declared], described, constants),
+            helper.make_graph(self.nodes, "fewatoms", inputs, described, constants),
             opset_imports=[helper.make_opsetid("", OPSET)],
             ir_version=_IR_VERSION,
         )

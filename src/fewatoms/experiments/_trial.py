@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from fewatoms._arrays import Array, Ints
 from fewatoms._methods import Method
@@ -74,7 +73,7 @@ class Trial:
             seed,
             self.runtime,
         )
-        estimator: Classifier = clone(self.plan.estimator).set_params(random_state=seed)
+        estimator: Classifier = self.plan.estimator_for(encoder).set_params(random_state=seed)
         chosen = self._tuned(estimator, encoded.samples, split)
         estimator.set_params(**chosen)
         transductive = self.config.transductive and estimator.can_transduce

@@ -13,6 +13,13 @@ from fewatoms.scoring._coders import (
 )
 from fewatoms.scoring._head import Evidence, Head
 from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views
+from fewatoms.scoring._kernel_blend import (
+    BlendMember,
+    KernelBlendHead,
+    RowLayout,
+    after_looks,
+    leads,
+)
 from fewatoms.scoring._kernel_head import KernelHead
 from fewatoms.scoring._kernel_lasso import KernelLassoHead
 from fewatoms.scoring._kernel_systems import BoundedSystem, KernelRule, KernelSystem
@@ -29,6 +36,7 @@ from fewatoms.scoring._softmax import DEFAULT_TEMPERATURE, fit_temperature, log_
 
 __all__ = [
     "DEFAULT_TEMPERATURE",
+    "BlendMember",
     "BoundedSystem",
     "CodedHead",
     "Coder",
@@ -38,6 +46,7 @@ __all__ = [
     "GroupCoder",
     "Head",
     "Kernel",
+    "KernelBlendHead",
     "KernelHead",
     "KernelLassoHead",
     "KernelRule",
@@ -53,9 +62,12 @@ __all__ = [
     "ResidualHead",
     "ResidualReadout",
     "RobustCoder",
+    "RowLayout",
     "SupportedPairHead",
+    "after_looks",
     "atoms_of",
     "fit_temperature",
+    "leads",
     "log_softmax",
     "mean_over_views",
     "self_trained_scores",

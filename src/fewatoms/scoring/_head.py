@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fewatoms._arrays import Floats, Ints
+from fewatoms._arrays import Bools, Floats, Ints
 from fewatoms._runtime.cache import PicklesFields
 
 RESIDUAL_RULE = "minus the squared error of rebuilding the query from its weighted {}"
@@ -53,6 +53,10 @@ class Head(PicklesFields, ABC):
     def training_rows(self) -> Floats | None:
         """The vectors that it was fitted on, up to their lengths, if it holds them."""
         return None
+
+    def is_in_doubt(self, vectors: Floats) -> Bools:
+        """Whether ``scores`` would use a second view of each, if the vector had one."""
+        return np.zeros(len(vectors), bool)
 
     def scores_without(self, groups: Ints) -> Floats | None:
         """Each training row's scores without its group, even a whole class, if that is cheap."""

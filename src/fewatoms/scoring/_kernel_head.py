@@ -1,6 +1,6 @@
 """Collaborative codes under a kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -80,13 +80,20 @@ class KernelHead(Head):
         system.learn(np.arange(len(atoms)))
         return system
 
-    def codes(self, vectors: Floats, rows: Ints) -> Floats:
+    def points(self, vectors: Floats, n_views: int | None = None) -> Floats:
+        """One for each view of these queries, which may have other ``n_views`` than a sample."""
+        return replace(self.kernel, n_views=n_views or self.kernel.n_views).points(vectors)
+
+    def codes(self, vectors: Floats, rows: Ints, n_views: int | None = None) -> Floats:
         """The weight of each of these training rows. A class's sum is its vote."""
-        n_views = self.kernel.n_views
-        codes = self._coder.codes(self.kernel.points(vectors), atoms_of(rows, n_views))
-        by_row = mean_over_views(codes.reshape(len(codes), -1, n_views).sum(axis=2), n_views)
+        codes = self._coder.codes(
+            self.points(vectors, n_views), atoms_of(rows, self.kernel.n_views)
+        )
+        by_row = (
+            codes.reshape(len(vectors), -1, len(rows), self.kernel.n_views).sum(axis=3).mean(axis=1)
+        )
         weights = vote_weights(self.class_sizes)[self.sample_classes[rows]]
-        return by_row * weights if self.rule == "vote" else by_row
+        return np.asarray(by_row * weights if self.rule == "vote" else by_row)
 
     def scores_without(self, groups: Ints) -> Floats | None:
         if self.basis is not None:
@@ -96,28 +103,36 @@ class KernelHead(Head):
         return mean_over_views(scores, self.kernel.n_views)
 
     def scores(self, vectors: Floats) -> Floats:
+        return mask_zero_rows(vectors, self.view_scores(vectors).mean(axis=1))
+
+    def view_scores(self, vectors: Floats, n_views: int | None = None) -> Floats:
+        """(n_vectors, n_views, n_classes): each view's scores on its own."""
         atoms = self.atoms if self.basis is None else self.basis
         system = None if self.rule == "vote" else self.system
 
         def score(block: slice) -> Floats:
-            points = self.kernel.points(vectors[block])
+            points = self.points(vectors[block], n_views)
             if system:
                 return system.scores(points, self.rule)
             near = similarities(points, atoms)
             return vote_scores(near @ self.votes, near)
 
-        of_views = np.concatenate(parallel_map(score, blocks(len(vectors), 256)))
-        scores = mean_over_views(of_views, self.kernel.n_views)
-        return mask_zero_rows(vectors, scores)
+        found = np.concatenate(parallel_map(score, blocks(len(vectors), 256)))
+        return found.reshape(len(vectors), -1, self.n_classes)
 
     def evidence(self, vector: Floats, label: int) -> Evidence:
         rows = np.flatnonzero(self.sample_classes == label)
         weights = self.codes(vector[None], rows)[0]
-        rule = RESIDUAL_RULE.format("images, under a kernel")
-        if self.rule == "vote":
-            nearest = 2 * (self.scores(vector[None])[0, label] + 1) - weights.sum()
-            rule = (
-                f"(its images' total weight + {nearest:.2f}) / 2 − 1, where {nearest:.2f} is the "
-                "query's highest similarity to anything learned"
-            )
+        rule = vote_rule(self.rule, self.scores(vector[None])[0, label], weights)
         return Evidence(weights, unit_rows(self.samples[rows]), rows, rule, is_direct=False)
+
+
+def vote_rule(rule: KernelRule, score: float, weights: Floats) -> str:
+    """How a class's ``score`` follows from its images' ``weights``, in words."""
+    if rule != "vote":
+        return RESIDUAL_RULE.format("images, under a kernel")
+    nearest = 2 * (score + 1) - weights.sum()
+    return (
+        f"(its images' total weight + {nearest:.2f}) / 2 − 1, where {nearest:.2f} is the "
+        "query's highest similarity to anything learned"
+    )

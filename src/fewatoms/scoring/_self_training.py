@@ -15,7 +15,7 @@ _FARTHEST_SHARE = 0.05
 _BLOCK = 1024
 
 
-def self_trained_scores(head: KernelHead, queries: Floats) -> Floats:
+def self_trained_scores(head: KernelHead, queries: Floats, n_views: int | None = None) -> Floats:
     """The queries' scores, with the other queries as atoms too.
 
     No query is scored against its own guess, and each keeps its best score's level, which is
@@ -24,13 +24,14 @@ def self_trained_scores(head: KernelHead, queries: Floats) -> Floats:
     With few labels, some classes are guessed too often, and their new atoms would draw in yet more
     queries. So a guess weighs less the more often its class is guessed, and is made only once.
     """
-    n_views, n_known = head.kernel.n_views, len(head.samples)
-    scores, points = head.scores(queries), head.kernel.points(queries)
+    n_views, n_known = n_views or head.kernel.n_views, len(head.samples)
+    scores = mask_zero_rows(queries, head.view_scores(queries, n_views).mean(axis=1))
+    points = head.points(queries, n_views)
     if head.n_classes == 1:
         return scores
     ordered = np.sort(scores, axis=1)
     leads = ordered[:, -1] - ordered[:, -2]
-    usable = (leads > 0) & _is_near_training(head, points)  # A blank query ties, with no lead.
+    usable = (leads > 0) & _is_near_training(head, points, n_views)  # A blank has no lead.
     surest = np.argsort(-leads, kind="stable")
     taken = surest[usable[surest]][: _MAX_GUESSED_ATOMS // n_views]
     if not len(taken):
@@ -41,7 +42,9 @@ def self_trained_scores(head: KernelHead, queries: Floats) -> Floats:
         [np.zeros(n_known), _GUESS_RIDGE * np.sqrt(counts / counts.mean())[guesses]]
     )
     classes = np.concatenate([head.sample_classes, guesses])
-    samples = np.arange(len(classes)).repeat(n_views)
+    samples = np.arange(len(classes)).repeat(
+        [head.kernel.n_views] * n_known + [n_views] * len(taken)
+    )
     system = KernelSystem(
         np.concatenate([head.atoms, points[atoms_of(taken, n_views)]]),
         classes[samples],
@@ -56,13 +59,13 @@ def self_trained_scores(head: KernelHead, queries: Floats) -> Floats:
     return np.asarray(learned - learned.max(axis=1, keepdims=True) + ordered[:, -1:])
 
 
-def _is_near_training(head: KernelHead, points: Floats) -> Bools:
+def _is_near_training(head: KernelHead, points: Floats, n_views: int) -> Bools:
     """Whether each query is as near the training samples as those are to other classes.
 
     Nearness within a class would be a closer test, but near-copies would set it out of reach.
     """
 
-    def nearest(points: Floats, classes: Ints) -> Floats:
+    def nearest(points: Floats, classes: Ints, n_views: int) -> Floats:
         """For each sample, the mean of its views' greatest similarities outside its class."""
         of_views = [
             similarities(points[part], head.atoms).max(
@@ -70,7 +73,8 @@ def _is_near_training(head: KernelHead, points: Floats) -> Bools:
             )
             for part in blocks(len(points), _BLOCK)
         ]
-        return mean_over_views(np.concatenate(of_views), head.kernel.n_views)[:, 0]
+        return mean_over_views(np.concatenate(of_views), n_views)[:, 0]
 
-    floor = np.quantile(nearest(head.atoms, head.atom_classes), _FARTHEST_SHARE, method="lower")
-    return np.asarray(nearest(points, np.full(len(points), -1)) >= floor)
+    of_samples = nearest(head.atoms, head.atom_classes, head.kernel.n_views)
+    floor = np.quantile(of_samples, _FARTHEST_SHARE, method="lower")
+    return np.asarray(nearest(points, np.full(len(points), -1), n_views) >= floor)

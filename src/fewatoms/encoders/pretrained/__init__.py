@@ -8,6 +8,7 @@ from fewatoms.encoders.pretrained._spec import (
     COLOUR_FEATURES,
     DEFAULT_ENCODER,
     LARGER_ENCODER,
+    LARGEST_ENCODER,
     SHORT_NAMES,
     EncoderSpec,
 )
@@ -17,6 +18,7 @@ __all__ = [
     "DEFAULT_ENCODER",
     "INPUT",
     "LARGER_ENCODER",
+    "LARGEST_ENCODER",
     "SHORT_NAMES",
     "EncoderSpec",
     "PretrainedEncoder",

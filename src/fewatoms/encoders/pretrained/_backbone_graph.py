@@ -1,6 +1,6 @@
 """A pretrained network alone, without the steps around it, as an ONNX graph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -8,17 +8,19 @@ import onnx
 
 from fewatoms._arrays import Array
 
+POSITIONS = "pos_embed"  # the weights of a transformer that depend on the image's size
+
 
 class BackboneGraph(NamedTuple):
-    """From (n, 3, size, size) images to their vectors and, for a transformer, its attention."""
+    """From a (1, 3, size, size) image to what ``Backbone`` gives of it."""
 
     model: onnx.ModelProto  # Until it is filled, the weights are further inputs.
     size: int
-    width: int  # of one view's vector
+    parts: Sequence[int]  # the widths of the parts of a view's vector
     licence: str
     repository: str
     revision: str
-    float_layers: Mapping[str, list[str]] = {}  # that int8 would harm, by the number of views
+    float_layers: list[str] | None = None  # that int8 would harm, where that is known
 
     def filled(self, weights: Mapping[str, Array]) -> "BackboneGraph":
         """With ``weights`` in place of the inputs that have their names."""

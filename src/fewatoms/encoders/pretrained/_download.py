@@ -17,6 +17,10 @@ PINS = {
         "4685c99dabffe5affac90bd99dbffd25801ae58d",
         "55cbb5d887b336d430e649c277b85a1429e724871f9d02ac16203235886d8c7b",
     ),
+    "timm/vit_large_patch14_dinov2.lvd142m": (
+        "4741e1cafbf45415e77074bb0cb42dba76c8684a",
+        "0424a5d1b515278cba3c6640ccbeaacc41de59d3a93df0dd5e494285eea2b355",
+    ),
     "timm/mobilenetv4_conv_small.e2400_r224_in1k": (
         "331fb803779522b685cf942e15f914fb6741c1eb",
         "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",

@@ -3,9 +3,6 @@
 import numpy as np
 
 from fewatoms._arrays import Floats
-from fewatoms._runtime.threads import parallel_map
-from fewatoms.encoders.pretrained._runtime import Run
-from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES
 
 # The most that int8 may add, as a ``relative_error``. Other weights give 1 or more.
 MAX_INT8_ERROR = 0.04
@@ -20,13 +17,8 @@ def probes() -> list[Floats]:
     return [np.ascontiguousarray(photo[box]) for box in boxes for photo in photos]
 
 
-def probe_vectors(run: Run) -> Floats:
-    return np.stack(parallel_map(run, probes()))
-
-
 def relative_error(found: Floats, expected: Floats) -> float:
     """The squared error of the network's vectors, as a share of the variance between probes."""
     if found.shape != expected.shape:
         return np.inf
-    found, expected = found[:, :-COLOUR_FEATURES], expected[:, :-COLOUR_FEATURES]
     return float(np.square(found - expected).mean() / (expected.var(axis=0).mean() + 1e-20))

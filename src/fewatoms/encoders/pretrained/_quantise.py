@@ -8,13 +8,16 @@ import onnx
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array, to_array
 
+from fewatoms._arrays import Floats
+from fewatoms._runtime.threads import parallel_map
+from fewatoms.encoders.pretrained._looks import NO_GUIDE, look_inputs
 from fewatoms.encoders.pretrained._probes import (
     MAX_INT8_ERROR,
-    probe_vectors,
     probes,
     relative_error,
 )
-from fewatoms.encoders.pretrained._runtime import INPUT, runner, start_session
+from fewatoms.encoders.pretrained._runtime import start_session
+from fewatoms.encoders.pretrained._views import WHOLE
 
 # The shares of the layers to try keeping in float, those with the most outlying inputs first.
 _FLOAT_SHARES = (0, 0.04, 0.08, 0.16, 0.32)
@@ -25,9 +28,9 @@ def choose_float_layers(exact: onnx.ModelProto) -> list[str]:
     """The fewest layers to keep in float for int8's error to be within its limit."""
     if not _layers(exact):
         return []
-    expected, ranked = probe_vectors(runner(exact.SerializeToString())), _by_outliers(exact)
+    expected, ranked = _probe_vectors(exact.SerializeToString()), _by_outliers(exact)
     for count in sorted({round(share * len(ranked)) for share in _FLOAT_SHARES}):
-        found = probe_vectors(runner(quantised(exact, ranked[:count])[0]))
+        found = _probe_vectors(quantised(exact, ranked[:count])[0])
         if relative_error(found, expected) <= MAX_INT8_ERROR:
             return ranked[:count]
     return ranked
@@ -54,6 +57,15 @@ def quantised(exact: onnx.ModelProto, float_layers: Collection[str]) -> tuple[by
             graph.initializer.append(constant)
     kept = f" with {len(float_layers)} of {len(layers)} layers in float32" if float_layers else ""
     return model.SerializeToString(), f"int8{kept}" if chosen else "float32"
+
+
+def _probe_vectors(graph: bytes) -> Floats:
+    session = start_session(graph)
+
+    def vector(image: Floats) -> Floats:
+        return np.asarray(session.run(["vector"], look_inputs(image, WHOLE, NO_GUIDE))[0])
+
+    return np.concatenate(parallel_map(vector, probes()))
 
 
 def _int8_weights(matrix: onnx.TensorProto) -> list[onnx.TensorProto]:
@@ -89,6 +101,6 @@ def _by_outliers(model: onnx.ModelProto) -> list[str]:
     layers, opened = _layers(model), deepcopy(model)
     opened.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, set(layers.values())))
     session = start_session(opened.SerializeToString())
-    inputs = session.run(list(layers.values()), {INPUT: probes()[0]})
+    inputs = session.run(list(layers.values()), look_inputs(probes()[0], WHOLE, NO_GUIDE))
     reach = [np.ptp(values) / (np.median(values.std(axis=-1)) + 1e-12) for values in inputs]
     return [name for _, name in sorted(zip(reach, layers, strict=True), reverse=True)]

@@ -1,15 +1,13 @@
 """Running an ONNX graph on the CPU."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from fewatoms._arrays import Floats
 from fewatoms.errors import InputError
 
 INPUT = "image"
-Run = Callable[[Floats], Floats]
 # The part of ONNX's schema that leads to a node or a tensor: each message's fields, by number.
 _OUTLINE = {
     "Model": {7: "Graph", 20: "TrainingInfo", 25: "Function"},
@@ -25,17 +23,8 @@ _OUTLINE = {
 }  # fmt: skip
 
 
-def runner(graph: bytes) -> Run:
-    """One photo a call, on the caller's thread.
-
-    That is faster than sharing a photo between cores. And int8 takes its scale from all that a
-    call is given, so in a batch a photo's vector would depend on its neighbours.
-    """
-    session = start_session(graph)
-    return lambda image: session.run(None, {INPUT: image})[0]
-
-
 def start_session(graph: bytes) -> Any:
+    """An ONNX Runtime session that works on its caller's thread."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read on import.
     import onnxruntime
 

@@ -1,19 +1,21 @@
 """Which pretrained network to use, and how it looks at a photo."""
 
+import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
-from typing import NamedTuple
 
 from fewatoms.data import MAX_SIDE
+from fewatoms.encoders.pretrained._views import CROPS, View, adaptive_views, crops, tiles
 from fewatoms.errors import InputError
 
-DEFAULT_ENCODER, LARGER_ENCODER = "dinov2-small", "dinov2-base"
+DEFAULT_ENCODER, LARGER_ENCODER, LARGEST_ENCODER = "dinov2-small", "dinov2-base", "dinov2-large"
 SHORT_NAMES = {
     DEFAULT_ENCODER: "vit_small_patch14_dinov2.lvd142m",
     LARGER_ENCODER: "vit_base_patch14_dinov2.lvd142m",
+    LARGEST_ENCODER: "vit_large_patch14_dinov2.lvd142m",
     "mobilenet": "mobilenetv4_conv_small.e2400_r224_in1k",
     "vgg19": "vgg19.tv_in1k",
     "inception-v3": "inception_v3.tv_in1k",
@@ -24,31 +26,18 @@ COLOUR_BINS = 16  # along each of two axes
 COLOUR_FEATURES = COLOUR_BINS**2
 MIN_SIDE, USUAL_SIDE = 32, 224
 GRAPHS = Path(__file__).with_name("graphs")  # written by scripts/write_graphs.py
-_TILE_OVERLAP = 1.2
-
-
-class View(NamedTuple):
-    """A part of a photo, in shares of its sides."""
-
-    extent: float
-    is_square: bool  # its extent is then a share of the shorter side
-    centre: tuple[float, float] | None  # None follows the network's attention
-
-
-_VIEWS = (
-    View(1.0, False, (0.5, 0.5)),
-    View(0.65, True, None),
-    View(0.88, True, (0.5, 0.5)),
-    View(0.5, True, (0.5, 0.5)),
-)
+_VIEWS_IN_ALL = 900  # The training photos share these, but each gets at least two.
 
 
 @dataclass(frozen=True)
 class EncoderSpec:
+    """A network's name, and the views that it takes of a photo."""
+
     name: str  # a short name, a timm name or a folder
     size: int | None = None  # None is the network's usual one
     views: int | str = 2
     mirror: bool = True
+    is_adaptive: bool = False  # a query then gets only the first view, or the first two
 
     def __post_init__(self) -> None:
         size = self.size
@@ -57,9 +46,12 @@ class EncoderSpec:
                 f"A pretrained encoder's image size is one number from {MIN_SIDE} to {MAX_SIDE}, "
                 f"not {size!r}. For other sizes, use --encoder pixels."
             )
-        if not re.fullmatch(f"[1-{len(_VIEWS)}]|tiles[2-4]?", str(self.views)):
+        if self.is_adaptive:
+            if self.views not in range(2, len(self.all_views) + 1):
+                raise ValueError("an adaptive encoder has two views or a few more")
+        elif not re.fullmatch(f"[1-{len(CROPS)}]|tiles[2-4]?", str(self.views)):
             raise InputError(
-                f"--views is 1 to {len(_VIEWS)}, tiles, tiles3 or tiles4, not {self.views!r}."
+                f"--views is 1 to {len(CROPS)}, tiles, tiles3 or tiles4, not {self.views!r}."
             )
 
     @property
@@ -84,10 +76,33 @@ class EncoderSpec:
         return 1 if self.tiles_a_side else len(self.layout)
 
     @property
+    def n_query_views(self) -> int:
+        """The most that a query gets."""
+        return 2 if self.is_adaptive else len(self.layout)
+
+    @property
     def layout(self) -> tuple[View, ...]:
-        """The whole photo comes first."""
-        if not (count := self.tiles_a_side):
-            return _VIEWS[: int(self.views)]
-        extent = _TILE_OVERLAP / count
-        centres = [extent / 2 + (1 - extent) * step / (count - 1) for step in range(count)]
-        return (_VIEWS[0], *(View(extent, False, (y, x)) for y in centres for x in centres))
+        """The views of a training photo. The whole photo comes first."""
+        return self.all_views if self.tiles_a_side else self.all_views[: int(self.views)]
+
+    @property
+    def all_views(self) -> tuple[View, ...]:
+        """Those of ``layout``, and any that a larger number of views would add."""
+        if self.is_adaptive:
+            return adaptive_views(self.mirror)
+        return tiles(self.tiles_a_side, self.mirror) if self.tiles_a_side else crops(self.mirror)
+
+    @classmethod
+    def adaptive(cls, name: str, size: int | None, mirror: bool, n_photos: int) -> "EncoderSpec":
+        """With as many views as there is time for, when training on ``n_photos``."""
+        return cls(name, size, len(adaptive_views(mirror)), mirror, True).within_budget(n_photos)
+
+    def within_budget(self, n_photos: int) -> "EncoderSpec":
+        if not self.is_adaptive:
+            return self
+        return replace(self, views=max(min(int(self.views), _VIEWS_IN_ALL // n_photos), 2))
+
+
+def whole_patches(size: int, patch: int) -> int:
+    """The nearest size that a network with such patches can take."""
+    return patch * max(round(size / patch), math.ceil(MIN_SIDE / patch))

@@ -34,7 +34,7 @@ class Explainer:
     def __call__(self, image: Any) -> Explanation:
         model = self._model
         name, sample = read_one(model, image, self._options)
-        encoded = model.encoder.load([sample])
+        encoded = model.encoder.load_queries([sample], model.head.is_in_doubt)
         if encoded.failures:
             raise InputError(f"Cannot read {name}: {encoded.failures[0]}.")
         vectors = model.vectors_of(encoded.samples)

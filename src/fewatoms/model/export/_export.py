@@ -54,7 +54,9 @@ def export(
         raise InputError(
             "This model is over ONNX's 2 GB. Train with a smaller --image-size, or dpl."
         )
-    whole = graph.model(declared, {name: (each.name, each.shape) for name, each in results.items()})
+    whole = graph.model(
+        [declared], {name: (each.name, each.shape) for name, each in results.items()}
+    )
     whole.producer_name, whole.producer_version = "fewatoms", __version__
     onnx.helper.set_model_props(whole, facts)
     with atomic_write(path) as stream:

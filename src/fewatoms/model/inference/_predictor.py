@@ -52,7 +52,7 @@ class _Scorer(PicklesFields):
 
     def __call__(self, inputs: Array) -> Scored:
         embedding, head = self._placed
-        encoded = self.load(inputs)
+        encoded = self.load.queries(inputs, head.is_in_doubt)
         vectors = embedding.encode(encoded.samples) if embedding else encoded.samples
         return Scored.of(head.scores(vectors), encoded)
 
@@ -93,7 +93,7 @@ class Predictor:
             )
         run_params = method.estimator_class.run_params(self._load.device, runtime.progress)
         estimator = method.build(model.params | run_params)
-        if not (loaded := list(run_chunks(self._load, chunks, runtime.scheduler))):
+        if not (loaded := list(run_chunks(self._load.queries, chunks, runtime.scheduler))):
             return
         whole = Encoded.joined(encoded for _, encoded in loaded)
         scores, readable = np.zeros((len(whole.samples), len(model.classes))), whole.readable

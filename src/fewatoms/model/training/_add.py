@@ -75,8 +75,9 @@ def add(
     if len(set(samples.labels)) < 2:
         raise InputError("That would leave only one class. A model needs at least two.")
 
+    encoder, vectors = encoder.for_more_samples(vectors, len(samples))
     method = METHODS[model.method]
-    candidate = Candidate(method, method.build(model.params), encoder, vectors)
+    candidate = Candidate(method, method.build(model.params | encoder.row_layout), encoder, vectors)
     grouping = Grouping.of(samples, record.group_by, encoder, vectors)
     given = Given(dataset, encoded.fingerprints, model.image_shape, bool(record.thumbnails), record)
     return fit_model(candidate, grouping, given, model.calibration.coverage, notify)

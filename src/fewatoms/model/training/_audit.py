@@ -136,7 +136,10 @@ def audit(
         leaks=differing(dataset.parts),
         # Look-alikes are not joined: they are the best witnesses against a wrong label.
         suspect_labels=_suspects(
-            plan.estimator, loaded.encoded.samples, dataset, samples.known_groups(pairs)
+            plan.estimator_for(loaded.encoder),
+            loaded.encoded.samples,
+            dataset,
+            samples.known_groups(pairs),
         ),
         unreadable=unreadable,
         dataset=dataset,

@@ -15,7 +15,8 @@ from fewatoms._methods import Method
 from fewatoms._runtime import Runtime
 from fewatoms._runtime.device import require_torch
 from fewatoms.data import Dataset, is_small, parse_choice, typical_shape
-from fewatoms.encoders.pretrained import COLOUR_FEATURES, DEFAULT_ENCODER, EncoderSpec
+from fewatoms.encoders import Encoder
+from fewatoms.encoders.pretrained import DEFAULT_ENCODER, EncoderSpec
 from fewatoms.errors import InputError
 from fewatoms.model.training._options import AUTOENCODERS, BUILT_IN_ENCODERS, EncoderOptions
 from fewatoms.model.training._readings import ImageReading, PhotoReading, Reading, VectorReading
@@ -23,8 +24,8 @@ from fewatoms.model.training._readings import ImageReading, PhotoReading, Readin
 if TYPE_CHECKING:
     from fewatoms.classifiers import Classifier
 
-# Choosing these by leave-one-out gains nothing on pretrained vectors, and takes time.
-_PHOTO_PARAMS = {"alpha": 0.05, "gamma": 0.5}
+_SECOND_LOOK_SHARE = 0.2
+_QUICK_SIDE = 182  # The default encoder's, at two thirds of the work of 224 px.
 _EDGES_SIDE = 32  # which their cells are made for
 
 
@@ -35,6 +36,11 @@ class Plan(NamedTuple):
     estimator: "Classifier"
     reading: Reading
     features: str | None  # a name that ``with_features`` knows
+
+    def estimator_for(self, encoder: Encoder) -> "Classifier":
+        """A fresh estimator, which knows what the encoder's samples are made of."""
+        estimator: Classifier = self.method.build(self.estimator.get_params() | encoder.row_layout)
+        return estimator
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,9 @@ class Planner:
         if learns_embedding and options.contrast:
             raise InputError(f"{method.name} prepares its own input: leave out --contrast.")
         spec = self.pretrained(options, learns_embedding)
+        if spec and method.estimator_class.takes_views and options.views is None:
+            side = spec.size or (_QUICK_SIDE if spec.name == DEFAULT_ENCODER else None)
+            spec = EncoderSpec.adaptive(spec.name, side, spec.mirror, len(self.dataset))
         estimator = self._estimator(method, params, options, spec)
         grey, channels = bool(options.grey), parse_choice(options.channels).text
         features = options.name if options.name in ("edges", *AUTOENCODERS) else None
@@ -130,10 +139,14 @@ class Planner:
             if options.image_size is not None and not spec:
                 defaults["image_size"] = options.image_size
         if spec and kind.takes_views:
-            layout = {"n_views": spec.n_vectors, "colour_features": COLOUR_FEATURES}
-            if fixed := layout.keys() & params.keys():
+            if fixed := {"n_views", "texture_features", "colour_features"} & params.keys():
                 raise InputError(f"The encoder decides {min(fixed)}. See --views and --grey.")
-            defaults |= _PHOTO_PARAMS | layout
+            defaults |= {"n_views": spec.n_vectors, "blend": True}
+            defaults["second_look_share"] = _SECOND_LOOK_SHARE if spec.is_adaptive else None
+            if spec.is_adaptive and (
+                not params.get("blend", True) or params.get("second_look_share", 1) is None
+            ):
+                raise InputError("To use every view of every query, give --views 2.")
         estimator: Classifier = method.build(defaults | dict(params))
         # This much is known of a sample's length before any is read. Fitting checks again.
         width = 1

@@ -39,7 +39,11 @@ def train_model(
     loaded = _load(readings, plans, options.seed)
     candidates = [
         Candidate(
-            plan.method, plan.estimator, own.encoder, own.encoded.samples, _title(plan, plans)
+            plan.method,
+            plan.estimator_for(own.encoder),
+            own.encoder,
+            own.encoded.samples,
+            _title(plan, plans),
         )
         for plan, own in zip(plans, loaded, strict=True)
     ]

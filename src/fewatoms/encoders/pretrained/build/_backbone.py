@@ -1,6 +1,5 @@
 """A timm network as a function from square images to vectors."""
 
-import math
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewatoms.encoders.pretrained._spec import MIN_SIDE, USUAL_SIDE, EncoderSpec
+from fewatoms.encoders.pretrained._spec import USUAL_SIDE, EncoderSpec, whole_patches
 from fewatoms.encoders.pretrained.build._load import load_network
 from fewatoms.errors import InputError
 
@@ -17,12 +16,12 @@ _MAX_DEFAULT_SIDE = 384
 
 
 class Backbone(nn.Module):
-    """Takes (n, 3, size, size) images in 0-1."""
+    """A frozen network that takes (n, 3, size, size) images in 0-1."""
 
     def __init__(self, spec: EncoderSpec, revision: str = "", may_download: bool = True) -> None:
         super().__init__()
         network, self.repository, self.revision = load_network(spec, revision, may_download)
-        self.size = _set_size(network, spec)
+        self.size, self.patch = _set_size(network, spec), _patch_side(network)
         self.network = network.eval().requires_grad_(False)
         config = self.network.pretrained_cfg
         self.licence: str = config.get("license") or "not stated"
@@ -30,19 +29,45 @@ class Backbone(nn.Module):
         self.std = nn.Buffer(torch.tensor(config["std"]).view(-1, 1, 1))
         self.attends = _is_plain_transformer(self.network)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Unit-length vectors and, from a transformer, its attention over a grid of patches."""
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each image's vector, the attention to its grid of patches, and the patches' vectors.
+
+        A transformer's vector has three ``parts``: its class token after the last two blocks; the
+        mean of the patches that this token attends to; and the patches' mean, spread and maximum.
+        Any other network gives its pooled features, as if of one patch.
+        """
         network, inputs = self.network, (images - self.mean) / self.std
         if not self.attends:
-            return functional.normalize(self._pooled(network.forward_features(inputs))), None
+            vectors = functional.normalize(self._pooled(network.forward_features(inputs)))
+            return vectors, torch.ones_like(vectors[:, :1, None]), vectors[:, None, None]
+        grid = images.shape[2] // self.patch, images.shape[3] // self.patch
         tokens = network.norm_pre(network._pos_embed(network.patch_embed(inputs)))
         tokens = network.blocks[:-1](tokens)
-        last, attention = _class_token_through(network.blocks[-1], tokens)
-        # The token before the last block keeps detail that the last one gives up.
-        layers = [self._pooled(network.norm(token)) for token in (last, tokens[:, :1])]
-        vectors = torch.cat([functional.normalize(layer) for layer in layers], dim=1) / 2**0.5
-        patches = attention[:, network.num_prefix_tokens :]
-        return vectors, patches.unflatten(1, network.patch_embed.grid_size)
+        last, attention = _with_attention(network.blocks[-1], tokens)
+        # The tokens before the last block keep detail that the last one gives up.
+        last, before, start = network.norm(last), network.norm(tokens), network.num_prefix_tokens
+        attention, patches = attention[:, start:], before[:, start:]
+        mean = patches.mean(dim=1)
+        spread = ((patches - mean[:, None]).square().mean(dim=1) + 1e-12).sqrt()
+        attended = (attention[:, None] @ last[:, start:])[:, 0]
+        blocks = (
+            self._pooled(last),
+            self._pooled(before),
+            attended,
+            mean,
+            spread,
+            patches.amax(dim=1),
+        )
+        vectors = torch.cat([functional.normalize(block) for block in blocks], dim=1) / 2**0.5
+        return vectors, attention.unflatten(1, grid), patches.unflatten(1, grid)
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        """The widths of the parts of a vector."""
+        if not self.attends:
+            return (self(self.mean.new_zeros(1, 3, self.size, self.size))[0].shape[1],)
+        width = self.network.embed_dim
+        return 2 * width, width, 3 * width
 
     def _pooled(self, features: Tensor) -> Tensor:
         pooled: Tensor = self.network.forward_head(features, pre_logits=True).flatten(1)
@@ -57,16 +82,20 @@ def _is_plain_transformer(network: Any) -> bool:
     return is_plain and getattr(block.attn, "gate", None) is None and len(network.blocks) > 1
 
 
-def _class_token_through(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
-    """The block's output for the class token alone, and where that token looks."""
+def _with_attention(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    """The block's output, and where the class token looks in it."""
     layer = block.attn
     heads = layer.qkv(block.norm1(tokens)).unflatten(2, (3, layer.num_heads, -1))
     queries, keys, values = heads.permute(2, 0, 3, 1, 4)
-    matches = layer.q_norm(queries[:, :, :1]) @ layer.k_norm(keys).transpose(2, 3)
-    attention = (matches * layer.scale).softmax(dim=3)
+    matches = layer.q_norm(queries) * layer.scale @ layer.k_norm(keys).transpose(2, 3)
+    attention = matches.softmax(dim=3)
     gathered = layer.norm((attention @ values).transpose(1, 2).flatten(2))
-    token = tokens[:, :1] + block.ls1(layer.proj(gathered))
-    return token + block.ls2(block.mlp(block.norm2(token))), attention.mean(dim=(1, 2))
+    tokens = tokens + block.ls1(layer.proj(gathered))
+    return tokens + block.ls2(block.mlp(block.norm2(tokens))), attention[:, :, 0].mean(dim=1)
+
+
+def _patch_side(network: Any) -> int:
+    return int(getattr(getattr(network, "patch_embed", None), "patch_size", (1,))[0])
 
 
 def _set_size(network: Any, spec: EncoderSpec) -> int:
@@ -74,8 +103,7 @@ def _set_size(network: Any, spec: EncoderSpec) -> int:
     usual = network.pretrained_cfg["input_size"][-1]
     size = int(spec.size or (usual if usual <= _MAX_DEFAULT_SIDE else USUAL_SIDE))
     if hasattr(network, "set_input_size") and size != usual:
-        patch = getattr(getattr(network, "patch_embed", None), "patch_size", (1,))[0]
-        size = patch * max(round(size / patch), math.ceil(MIN_SIDE / patch))
+        size = whole_patches(size, _patch_side(network))
         network.set_input_size(img_size=(size, size))
     elif network.pretrained_cfg.get("fixed_input_size") and size != usual:
         if spec.size:

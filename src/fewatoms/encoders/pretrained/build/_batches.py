@@ -3,12 +3,14 @@
 import threading
 import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fewatoms._arrays import Floats
+from fewatoms.encoders.pretrained._looks import Looks
+from fewatoms.encoders.pretrained._views import View
 from fewatoms.encoders.pretrained.build._network import PhotoNetwork
 
 _SIZE_STEP = 256
@@ -17,7 +19,7 @@ _VIEW_WEIGHT = 8  # A pixel takes far more memory inside the network than before
 
 
 class BatchRunner:
-    """Photos in, one row each out. Those of about one size are padded to it, and go together.
+    """Takes the same views of many photos. Those of about one size go together, padded to it.
 
     Its last resort is the same network on the CPU, so that all its vectors are of one kind.
     """
@@ -27,37 +29,40 @@ class BatchRunner:
         self._max_pixels = _PIXELS_A_BATCH
         self._running = threading.Lock()
 
-    def __call__(self, images: list[Floats]) -> Floats:
+    def __call__(self, images: Sequence[Floats], views: Sequence[View]) -> list[Looks]:
         by_size = defaultdict(list)
         for row, image in enumerate(images):
             by_size[tuple(side + -side % _SIZE_STEP for side in image.shape[:2])].append(row)
-        network, vectors = self._network, dict[int, Floats]()
-        view_pixels = _VIEW_WEIGHT * len(network.spec.layout) * network.backbone.size**2
+        network, looks = self._network, dict[int, Looks]()
+        view_pixels = _VIEW_WEIGHT * len(views) * network.backbone.size**2
         with self._running:
             for (height, width), waiting in by_size.items():
                 pixels = height * width + view_pixels
                 while waiting:
                     rows = waiting[: max(self._max_pixels // pixels, 1)]
                     try:
-                        found = self._encode([images[row] for row in rows], height, width)
+                        found = self._encode([images[row] for row in rows], views, height, width)
                     except RuntimeError as error:
                         if not _is_out_of_memory(error) or not self._retreat(len(rows), pixels):
                             raise
                     else:
-                        vectors.update(zip(rows, found, strict=True))
+                        looks.update(zip(rows, found, strict=True))
                         del waiting[: len(rows)]
-        return np.stack([vectors[row] for row in range(len(images))])
+        return [looks[row] for row in range(len(images))]
 
     @torch.no_grad()
-    def _encode(self, images: list[Floats], height: int, width: int) -> Floats:
+    def _encode(
+        self, images: list[Floats], views: Sequence[View], height: int, width: int
+    ) -> list[Looks]:
         network = self._network.to(self._device)  # Here, since moving can run out of memory too.
         padded = torch.zeros(len(images), height, width, 3, device=self._device)
         for place, image in zip(padded, images, strict=True):
             place[: image.shape[0], : image.shape[1]] = torch.from_numpy(image)
         sides = padded.new_tensor([image.shape[:2] for image in images])
+        numbers = padded.new_tensor([view.numbers for view in views])
         with sdpa_kernel(SDPBackend.MATH):  # The fused kernels have no rule for vmap.
-            found: Floats = torch.vmap(network.encode)(padded, sides).cpu().numpy()
-        return found
+            found = torch.vmap(network, (0, 0, None))(padded, sides, numbers)
+        return list(map(Looks, *(each.cpu().numpy() for each in found)))
 
     def _retreat(self, count: int, pixels: int) -> bool:
         """Asks for less after ``count`` photos did not fit. False if there is no less to ask."""

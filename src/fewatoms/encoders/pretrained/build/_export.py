@@ -12,17 +12,21 @@ _MAX_PARAMETERS = 400_000_000  # ONNX holds 2 GB.
 
 
 def export_backbone(backbone: Backbone) -> BackboneGraph:
-    """For any number of images, and yet to be filled with its weights."""
+    """The graph for one image, yet to be filled with its weights."""
     if sum(weight.numel() for weight in backbone.parameters()) > _MAX_PARAMETERS:
         raise InputError(
             f"This encoder has over {_MAX_PARAMETERS // 10**6} million parameters, which a model "
             "file cannot hold. Choose a smaller one."
         )
-    images = torch.zeros(2, 3, backbone.size, backbone.size)
-    model = to_onnx(backbone.eval(), [images], [[0]], left_out=weights_of(backbone))
-    width = backbone(images)[0].shape[1]
+    image = torch.zeros(1, 3, backbone.size, backbone.size)
+    model = to_onnx(backbone.eval(), [image], left_out=weights_of(backbone))
     return BackboneGraph(
-        model, backbone.size, width, backbone.licence, backbone.repository, backbone.revision
+        model,
+        backbone.size,
+        backbone.parts,
+        backbone.licence,
+        backbone.repository,
+        backbone.revision,
     )
 
 

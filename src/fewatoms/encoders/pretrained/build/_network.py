@@ -10,8 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fewatoms.encoders.pretrained._recipe import photo_vector
-from fewatoms.encoders.pretrained._spec import COLOUR_BINS, EncoderSpec
+from fewatoms.encoders.pretrained._spec import COLOUR_BINS
 from fewatoms.encoders.pretrained.build._backbone import Backbone
 
 _COLOUR_SIDE = 48
@@ -21,33 +20,42 @@ _COLOUR_POWER = 0.3  # lets a small patch of colour matter beside a large one
 
 
 class PhotoNetwork(nn.Module):
-    """(height, width, 3) in 0-1 becomes each view's vector, end to end, then a colour histogram."""
+    """Looks at a (height, width, 3) photo in 0-1. ``_compose`` joins the same steps in ONNX."""
 
-    def __init__(self, backbone: Backbone, spec: EncoderSpec) -> None:
+    def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        self.backbone, self.spec = backbone, spec
+        self.backbone = backbone
         self.eval()
 
-    def forward(self, image: Tensor) -> Tensor:
-        return self.encode(image, _sides(image))
+    def forward(self, image: Tensor, sides: Tensor, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The fields of ``Looks``, for the image's top left corner of these ``sides``."""
+        pixels = _positions(self.backbone.size, image)
+        whole = _view(image, sides, views[0], image.new_ones(1, 1, 1), pixels)
+        vectors, attention, _ = self.backbone(whole)
+        if len(views) > 1:
+            others = [_view(image, sides, view, attention, pixels) for view in views[1:]]
+            vectors = torch.cat([vectors, self.backbone(torch.cat(others))[0]])
+        return vectors, attention, _colour(whole)
 
-    def encode(self, image: Tensor, sides: Tensor) -> Tensor:
-        """The vector of the image's top left corner of these sides."""
 
-        def step(name: str, *inputs: Any) -> Any:
-            tensors = [x if isinstance(x, Tensor) else sides.new_tensor(x) for x in inputs]
-            return (self.backbone if name == "backbone" else STEPS[name])(*tensors)
+def _view(image: Tensor, sides: Tensor, view: Tensor, guide: Tensor, pixels: Tensor) -> Tensor:
+    """The crop that ``View.numbers`` describes, as a batch of one.
 
-        row: Tensor = photo_vector(step, image, sides, self.spec, self.backbone.size)
-        return row
+    ``guide`` is the attention to the first view, and ``pixels`` the centres of the crop's pixels.
+    """
+    extent, is_square, follows_subject, _, _, flips_rows, flips_columns, transposes = view
+    extents = extent * torch.where(is_square > 0, sides.min(), sides)
+    centre = torch.where(follows_subject > 0, _subject(guide, sides, extents), view[3:5])
+    backwards = pixels[-1] + 0.5 - pixels
+    rows, columns = (
+        torch.where(flip > 0, backwards, pixels) for flip in (flips_rows, flips_columns)
+    )
+    crop = _crop(image, sides, extents, centre, rows, columns)
+    return torch.where(transposes > 0, crop.transpose(2, 3), crop)
 
 
 def _sides(image: Tensor) -> Tensor:
     return torch.stack([_positions(side, image)[-1] + 0.5 for side in image.shape[:2]])
-
-
-def _extents(sides: Tensor, share: Tensor, is_square: Tensor) -> Tensor:
-    return share * torch.where(is_square > 0, sides.min(), sides)
 
 
 def _positions(count: int, like: Tensor) -> Tensor:
@@ -58,7 +66,7 @@ def _positions(count: int, like: Tensor) -> Tensor:
 def _crop(
     image: Tensor, sides: Tensor, extents: Tensor, centre: Tensor, rows: Tensor, columns: Tensor
 ) -> Tensor:
-    """A box of the image, resized by Pillow's bicubic rule, as a batch of one.
+    """A box of the image, resized, as a batch of one.
 
     ``centre`` is in shares of the sides. ``rows`` and ``columns`` are the centres of the result's
     pixels. As two matrix products it takes a box that is only known at run time, in any runtime.
@@ -66,18 +74,30 @@ def _crop(
     corner = torch.minimum((sides * centre - extents / 2).clamp(min=0), sides - extents)
 
     def weights(axis: int, pixels: Tensor) -> Tensor:
-        step = extents[axis] / pixels.shape[0]
-        targets = corner[axis] + step * pixels
-        sources = _positions(image.shape[axis], image)
-        gaps = ((sources - targets[:, None]) / step.clamp(min=1)).abs()
-        # Keys' cubic with a = −½, as two clipped polynomials, which is cheaper than branching.
-        near, far = (1 - gaps).relu(), (2 - gaps).relu()
-        cubic = far * far * (0.5 - 0.5 * gaps) + near * near * (2 * gaps - 1)
+        step, sources = extents[axis] / pixels.shape[0], _positions(image.shape[axis], image)
+        cubic = _bicubic(sources, corner[axis] + step * pixels, step)
         if not torch.compiler.is_exporting():  # Only a batch is padded.
             cubic = cubic * (sources < sides[axis])
         return cubic / cubic.sum(dim=1, keepdim=True)
 
     return (weights(0, rows) @ image.permute(2, 0, 1) @ weights(1, columns).T).clamp(0, 1)[None]
+
+
+def _bicubic(sources: Tensor, targets: Tensor, step: Tensor) -> Tensor:
+    """Pillow's weights of the sources, for targets ``step`` apart. Yet to be normalised."""
+    gaps = ((sources - targets[:, None]) / step.clamp(min=1)).abs()
+    # Keys' cubic with a = −½, as two clipped polynomials, which is cheaper than branching.
+    near, far = (1 - gaps).relu(), (2 - gaps).relu()
+    return far * far * (0.5 - 0.5 * gaps) + near * near * (2 * gaps - 1)
+
+
+def _resized_positions(grid: Tensor, pixels: Tensor) -> Tensor:
+    """A transformer's (n, n, length) position embeddings for another size, as timm makes them."""
+    sources = _positions(grid.shape[0], grid)
+    step = (sources[-1] + 0.5) / (pixels[-1] + 0.5)
+    weights = _bicubic(sources, step * pixels, step)
+    weights = weights / weights.sum(dim=1, keepdim=True)
+    return (weights @ grid.permute(2, 0, 1) @ weights.T).flatten(1).T
 
 
 def _subject(attention: Tensor, sides: Tensor, extents: Tensor) -> Tensor:
@@ -93,12 +113,9 @@ def _subject(attention: Tensor, sides: Tensor, extents: Tensor) -> Tensor:
     return (torch.stack([peak.sum(dim=1), peak.sum(dim=0)]) * places).sum(1) / peak.sum()
 
 
-def _with_colour(vectors: Tensor, whole: Tensor) -> Tensor:
-    return torch.cat([vectors.flatten(), _colour_histogram(whole[0].permute(1, 2, 0))])
-
-
-def _colour_histogram(image: Tensor) -> Tensor:
-    """Of hue and saturation without brightness, so every grey image has the same one."""
+def _colour(crop: Tensor) -> Tensor:
+    """A histogram of hue and saturation without brightness. Every grey image has the same one."""
+    image = crop[0].permute(1, 2, 0)
     sides, pixels = _sides(image), _positions(_COLOUR_SIDE, image)
     small = _crop(image, sides, sides, torch.full_like(sides, 0.5), pixels, pixels)[0]
     red, green, blue = small.flatten(1)
@@ -113,10 +130,7 @@ def _colour_histogram(image: Tensor) -> Tensor:
 
 STEPS: dict[str, Any] = {
     "sides": _sides,
-    "extents": _extents,
-    "subject": _subject,
-    "crop": _crop,
-    "join": lambda *batches: torch.cat(batches),
-    "extremes": lambda vectors: torch.stack([vectors.amax(dim=0), vectors.amin(dim=0)]),
-    "with_colour": _with_colour,
+    "view": _view,
+    "colour": _colour,
+    "positions": _resized_positions,
 }
