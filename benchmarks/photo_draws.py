@@ -7,6 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 Paths = NDArray[Any]
+SETS = (
+    "blood",
+    "coffee",
+    "aerial",
+    "trash",
+    "plankton",
+    "sparrows",
+    "terriers",
+    "mushrooms",
+    "grocery",
+)
 CASES = [(name, shots) for name in ("mushrooms", "grocery") for shots in (5, 10)]
 
 
@@ -32,9 +43,18 @@ def pools(data: Path, name: str) -> Draw:
     return Draw(paths[is_odd], paths[~is_odd])
 
 
-def draws(data: Path, name: str, shots: int, count: int) -> list[Draw]:
-    """Only one where the training pool has no more than ``shots`` photos a class."""
+def draws(
+    data: Path, name: str, shots: int, count: int, most_classes: int | None = None
+) -> list[Draw]:
+    """Only one where the training pool has no more than ``shots`` photos a class.
+
+    With ``most_classes``, a set keeps only its first classes by name, and 20 test photos of each.
+    """
     pool, test = pools(data, name)
+    if most_classes:
+        kept = np.unique(labels_of(pool))[:most_classes]
+        pool = pool[np.isin(labels_of(pool), kept)]
+        test = np.concatenate([test[labels_of(test) == label][:20] for label in kept])
     labels = labels_of(pool)
     members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
 

@@ -25,12 +25,9 @@ class Looks(NamedTuple):
     @classmethod
     def take(cls, look: Look, views: Sequence[View], earlier: "Looks | None" = None) -> "Looks":
         """Looks at those ``views`` that ``earlier`` lacks. The arrays may be traced ones."""
-        first = earlier or cls(*look(views[0], NO_GUIDE))
-        others: list[Floats] = [
-            look(view, first.attention)[0] for view in views[len(first.vectors) :]
-        ]
-        vectors: Floats = np.concatenate([first.vectors, *others])
-        return cls(vectors, first.attention, first.colour)
+        seen, attention, colour = earlier or look(views[0], NO_GUIDE)
+        vectors: list[Any] = [seen, *(look(view, attention)[0] for view in views[len(seen) :])]
+        return cls(np.concatenate(vectors), attention, colour)
 
     def to_bytes(self) -> bytes:
         sizes = [len(self.vectors), self.attention.shape[1]]

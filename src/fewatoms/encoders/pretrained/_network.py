@@ -69,7 +69,7 @@ class PretrainedNetwork(PicklesFields):
         return self.spec.n_vectors * self.width + COLOUR_FEATURES
 
     @property
-    def summary_width(self) -> int:
+    def content_width(self) -> int:
         """The first columns of a view, which say what it shows as a whole."""
         return self._pooling * self.parts[0] if self.parts else self.width
 
@@ -131,7 +131,7 @@ class PretrainedNetwork(PicklesFields):
 
     def mean_of_views(self, row: Floats) -> Floats:
         views = row[:-COLOUR_FEATURES].reshape(-1, self.width)
-        return views[:, : self.summary_width].mean(axis=0)  # type: ignore[no-any-return]
+        return views[:, : self.content_width].mean(axis=0)  # type: ignore[no-any-return]
 
     def traced(self, graph: "Graph", source: str) -> Any:
         """Adds a query's row to an ONNX graph, with all the views that a query can get."""

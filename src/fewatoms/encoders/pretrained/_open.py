@@ -51,10 +51,11 @@ def prepared(backbone: "BackboneGraph") -> tuple[dict[str, Any], bytes]:
     from fewatoms.encoders.pretrained._compose import compose
     from fewatoms.encoders.pretrained._quantise import choose_float_layers, quantised
 
-    exact, float_layers = compose(backbone), backbone.float_layers
+    float_layers = backbone.float_layers
     if float_layers is None:
-        float_layers = choose_float_layers(exact)
-    graph, precision = quantised(exact, float_layers)
+        float_layers = choose_float_layers(compose(backbone))
+    model, precision = quantised(backbone.model, float_layers)
+    graph = compose(backbone._replace(model=model)).SerializeToString()
     names = ("size", "parts", "licence", "repository", "revision")
     return {name: getattr(backbone, name) for name in names} | {"precision": precision}, graph
 

@@ -38,7 +38,7 @@ class PretrainedEncoder(Encoder):
 
     @property
     def sample_shape(self) -> Shape:
-        return (self.network.n_features if self.keeps_views else self.network.summary_width,)
+        return (self.network.n_features if self.keeps_views else self.network.content_width,)
 
     @property
     def network_name(self) -> str:
@@ -59,7 +59,7 @@ class PretrainedEncoder(Encoder):
         }
 
     def scene_vectors(self, samples: Floats) -> Floats:
-        return samples[:, : self.network.summary_width]
+        return samples[:, : self.network.content_width]
 
     def patches(self, image: Floats) -> Floats | None:
         return self.network.patches(image)

@@ -25,27 +25,34 @@ _STEPS = 64  # on each side of zero. With 127, sums overflow on processors that 
 
 
 def choose_float_layers(exact: onnx.ModelProto) -> list[str]:
-    """The fewest layers to keep in float for int8's error to be within its limit."""
+    """The fewest layers to keep in float for int8's error to be within its limit.
+
+    ``exact`` is a composed graph. The layers go by the names that they have in its backbone.
+    """
     if not _layers(exact):
         return []
     expected, ranked = _probe_vectors(exact.SerializeToString()), _by_outliers(exact)
     for count in sorted({round(share * len(ranked)) for share in _FLOAT_SHARES}):
-        found = _probe_vectors(quantised(exact, ranked[:count])[0])
+        found = _probe_vectors(quantised(exact, ranked[:count])[0].SerializeToString())
         if relative_error(found, expected) <= MAX_INT8_ERROR:
-            return ranked[:count]
-    return ranked
+            ranked = ranked[:count]
+            break
+    return [name.removeprefix("backbone/") for name in ranked]
 
 
-def quantised(exact: onnx.ModelProto, float_layers: Collection[str]) -> tuple[bytes, str]:
+def quantised(exact: onnx.ModelProto, float_layers: Collection[str]) -> tuple[onnx.ModelProto, str]:
     """The graph with its other layers in int8, and its precision in words.
 
     Each column of weights has its own scale, and a layer's input is scaled as it arrives.
     """
     layers = _layers(exact)
     chosen = set(layers) - set(float_layers)
-    model = deepcopy(exact)
+    # Not a copy of the whole, whose float weights may take gigabytes.
+    model = onnx.ModelProto(ir_version=exact.ir_version, opset_import=exact.opset_import)
     graph = model.graph
-    del graph.node[:], graph.initializer[:]
+    graph.name = exact.graph.name
+    graph.input.extend(exact.graph.input)
+    graph.output.extend(exact.graph.output)
     for node in exact.graph.node:
         is_chosen = node.op_type == "MatMul" and node.input[1] in chosen
         graph.node.extend(_int8_product(*node.input, *node.output) if is_chosen else [node])
@@ -56,7 +63,7 @@ def quantised(exact: onnx.ModelProto, float_layers: Collection[str]) -> tuple[by
         if constant.name not in chosen or constant.name in still_read:
             graph.initializer.append(constant)
     kept = f" with {len(float_layers)} of {len(layers)} layers in float32" if float_layers else ""
-    return model.SerializeToString(), f"int8{kept}" if chosen else "float32"
+    return model, f"int8{kept}" if chosen else "float32"
 
 
 def _probe_vectors(graph: bytes) -> Floats:

@@ -32,8 +32,8 @@ class Backbone(nn.Module):
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each image's vector, the attention to its grid of patches, and the patches' vectors.
 
-        A transformer's vector has three ``parts``: its class token after the last two blocks; the
-        mean of the patches that this token attends to; and the patches' mean, spread and maximum.
+        A transformer's vector has two ``parts``. Its content is the class token after each of the
+        last two blocks, and its texture the mean, spread and maximum of the patches' vectors.
         Any other network gives its pooled features, as if of one patch.
         """
         network, inputs = self.network, (images - self.mean) / self.std
@@ -43,21 +43,13 @@ class Backbone(nn.Module):
         grid = images.shape[2] // self.patch, images.shape[3] // self.patch
         tokens = network.norm_pre(network._pos_embed(network.patch_embed(inputs)))
         tokens = network.blocks[:-1](tokens)
-        last, attention = _with_attention(network.blocks[-1], tokens)
+        last, attention = _class_token_through(network.blocks[-1], tokens)
         # The tokens before the last block keep detail that the last one gives up.
         last, before, start = network.norm(last), network.norm(tokens), network.num_prefix_tokens
         attention, patches = attention[:, start:], before[:, start:]
         mean = patches.mean(dim=1)
         spread = ((patches - mean[:, None]).square().mean(dim=1) + 1e-12).sqrt()
-        attended = (attention[:, None] @ last[:, start:])[:, 0]
-        blocks = (
-            self._pooled(last),
-            self._pooled(before),
-            attended,
-            mean,
-            spread,
-            patches.amax(dim=1),
-        )
+        blocks = self._pooled(last), self._pooled(before), mean, spread, patches.amax(dim=1)
         vectors = torch.cat([functional.normalize(block) for block in blocks], dim=1) / 2**0.5
         return vectors, attention.unflatten(1, grid), patches.unflatten(1, grid)
 
@@ -67,7 +59,7 @@ class Backbone(nn.Module):
         if not self.attends:
             return (self(self.mean.new_zeros(1, 3, self.size, self.size))[0].shape[1],)
         width = self.network.embed_dim
-        return 2 * width, width, 3 * width
+        return 2 * width, 3 * width
 
     def _pooled(self, features: Tensor) -> Tensor:
         pooled: Tensor = self.network.forward_head(features, pre_logits=True).flatten(1)
@@ -82,16 +74,16 @@ def _is_plain_transformer(network: Any) -> bool:
     return is_plain and getattr(block.attn, "gate", None) is None and len(network.blocks) > 1
 
 
-def _with_attention(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
-    """The block's output, and where the class token looks in it."""
+def _class_token_through(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    """The block's output for the class token alone, and where that token looks."""
     layer = block.attn
     heads = layer.qkv(block.norm1(tokens)).unflatten(2, (3, layer.num_heads, -1))
     queries, keys, values = heads.permute(2, 0, 3, 1, 4)
-    matches = layer.q_norm(queries) * layer.scale @ layer.k_norm(keys).transpose(2, 3)
-    attention = matches.softmax(dim=3)
+    matches = layer.q_norm(queries[:, :, :1]) @ layer.k_norm(keys).transpose(2, 3)
+    attention = (matches * layer.scale).softmax(dim=3)
     gathered = layer.norm((attention @ values).transpose(1, 2).flatten(2))
-    tokens = tokens + block.ls1(layer.proj(gathered))
-    return tokens + block.ls2(block.mlp(block.norm2(tokens))), attention[:, :, 0].mean(dim=1)
+    token = tokens[:, :1] + block.ls1(layer.proj(gathered))
+    return token + block.ls2(block.mlp(block.norm2(token))), attention.mean(dim=(1, 2))
 
 
 def _patch_side(network: Any) -> int:
