@@ -42,9 +42,11 @@ def accuracy(model: str, folder: str) -> float:
 
 
 def exported_label(path: str, photo: str) -> str:
-    from fewatoms.encoders.pretrained._runtime import runner
+    from fewatoms.encoders.pretrained._runtime import start_session
 
-    probabilities = runner(Path(path).read_bytes())(np.asarray(Image.open(photo)))
+    probabilities = start_session(Path(path).read_bytes()).run(
+        None, {"image": np.asarray(Image.open(photo))}
+    )[0]
     return ["disc", "square", "triangle"][probabilities.argmax()]
 
 
@@ -94,6 +96,7 @@ def main() -> None:
         "train photos -o no.fewatoms --encoder resnet50",
         "train photos -o no.fewatoms --encoder autoencoder",
         "train photos -o no.fewatoms --method dsrc",
+        "train photos -o no.fewatoms --adapt",
         f"predict deep.fewatoms {query}",
     ):
         assert "'.[torch]'" in run(line, status=1).stderr

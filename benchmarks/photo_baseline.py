@@ -4,6 +4,7 @@ As a program, it goes from a training folder to predictions for a test folder.
 """
 
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,18 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 
-def features(paths: list[Path]) -> NDArray[Any]:
-    """At 224 px, centre crop, float32, in batches of 16."""
+@cache
+def network_and_transform() -> tuple[Any, Any]:
     network = timm.create_model("vit_small_patch14_dinov2.lvd142m", pretrained=True, img_size=224)
     # DINOv2's own crop. timm's default, the whole square, is 5 points worse on groceries.
     wanted = {"input_size": (3, 224, 224), "crop_pct": 0.875}
     config = timm.data.resolve_data_config(wanted, model=network)
-    prepare = timm.data.create_transform(**config)
+    return network, timm.data.create_transform(**config)
+
+
+def features(paths: list[Path]) -> NDArray[Any]:
+    """At 224 px, centre crop, float32, in batches of 16."""
+    network, prepare = network_and_transform()
     batches = []
     with torch.inference_mode():
         for start in range(0, len(paths), 16):

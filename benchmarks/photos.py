@@ -1,204 +1,162 @@
-"""The photo default against DINOv2 with logistic regression: errors and trust."""
+"""Photos against DINOv2-small with logistic regression: errors, work and trust, set by set."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from pathlib import Path
+import hashlib
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 import photo_baseline
 from numpy.typing import NDArray
-from photo_draws import CASES, Draw, Paths, draws, labels_of, photos, pools
+from photo_draws import SETS, Draw, Paths, draws, labels_of
 from protocols import parser, print_machine, print_table, verdict
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import train_test_split
 
 import fewatoms
-from fewatoms.encoders.pretrained import COLOUR_FEATURES
+from fewatoms._runtime.cache import Cache
+from fewatoms.encoders.pretrained import USUAL_SIDE
 
-FEWER_ERRORS = {"mushrooms": 0.30, "grocery": 0.55}
-FEWER_ERRORS_WITH_BASE = 0.5
-AUROC_LEAD, CALIBRATION_ERROR, COVERAGE, LARGE_SPLIT_ACCURACY = 0.08, 0.05, 0.87, 0.98
-Baseline = Callable[[Paths], NDArray[Any]]
+# For each configuration: its options for ``train``, and any target for fewer errors.
+CONFIGURATIONS: dict[str, tuple[dict[str, Any], float | None]] = {
+    "default": ({}, 0.3),
+    "best": ({"effort": "best"}, 0.5),
+    "adapt": ({"adapt": True}, None),
+    "224": ({"image_size": 224}, None),
+    "base": ({"encoder": "dinov2-base"}, None),
+    "large": ({"encoder": "dinov2-large"}, None),
+    "mobilenet": ({"encoder": "mobilenet"}, None),
+}
+FEWER_THAN_REGRESSION_ON_ITS_OWN, MOST_PASSES = 0.25, 0.8
+_BASELINE_VECTORS = Cache("baseline", max_bytes=2**28, n_folders=16)
 
 
-def train(paths: Paths, **options: Any) -> fewatoms.Model:
+@cache
+def baseline_vector(path: Any) -> NDArray[Any]:
+    key = hashlib.sha256(path.read_bytes()).digest()
+    if not (kept := _BASELINE_VECTORS.get(key)):
+        _BASELINE_VECTORS.put(key, kept := photo_baseline.features([path]).tobytes())
+    return np.frombuffer(kept, np.float32)
+
+
+def baseline_vectors(paths: Paths) -> NDArray[Any]:
+    return np.stack(list(map(baseline_vector, paths)))
+
+
+def regression(vectors: Callable[[Paths], NDArray[Any]], draw: Draw) -> float:
+    fitted = photo_baseline.fit(vectors(draw.train), labels_of(draw.train))
+    return fitted.score(vectors(draw.test), labels_of(draw.test))
+
+
+def train(paths: Paths, options: dict[str, Any]) -> fewatoms.Model:
     return fewatoms.train(list(paths), labels_of(paths), **options)
 
 
-def right(model: fewatoms.Model, paths: Paths, **options: Any) -> NDArray[np.bool_]:
-    return np.array([r.label for r in model.predict(list(paths), **options)]) == labels_of(paths)
+def accuracy(results: list[fewatoms.Prediction], paths: Paths) -> float:
+    return float(np.mean([each.label for each in results] == labels_of(paths)))
 
 
-def regression_on_views(model: fewatoms.Model, draw: Draw) -> float:
-    """Each view a training row, and the mean of a query's views. At the baseline's scale."""
-    width = model.encoder.network.width
+def errors(draw: Draw, options: dict[str, Any]) -> dict[str, float]:
+    model = train(draw.train, options)
+    network, results = model.encoder.network, model.predict(list(draw.test))
 
-    def views(paths: Paths) -> NDArray[Any]:
-        rows = model.encoder.load(paths, False).samples[:, :-COLOUR_FEATURES]
-        return 45 * rows.reshape(len(paths), -1, width)
+    def rows(paths: Paths) -> NDArray[Any]:
+        return model.encoder.load_queries(list(paths), model.head.is_in_doubt).samples
 
-    known = views(draw.train)
-    fitted = photo_baseline.fit(
-        known.reshape(-1, width), labels_of(draw.train).repeat(known.shape[1])
-    )
-    return fitted.score(views(draw.test).mean(axis=1), labels_of(draw.test))
+    def class_tokens(paths: Paths) -> NDArray[Any]:
+        """Those of the last block, for the whole photo, at the length of the baseline's."""
+        tokens = rows(paths)[:, : network.content_width // 2]
+        return 45 * tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
 
-
-def accuracies(draw: Draw, baseline: Baseline) -> dict[str, float]:
-    model = train(draw.train)
-    regression = photo_baseline.fit(baseline(draw.train), labels_of(draw.train))
-    others = {
-        "Default without colour": {"params": {"colour_weight": 0}},
-        "Default with `--views 1`": {"views": 1},
-        "`--encoder dinov2-base`": {"encoder": "dinov2-base"},
-        "`--encoder mobilenet`": {"encoder": "mobilenet"},
-        **{
-            f"`{m}` on `dinov2-small`": {"method": m, "encoder": "dinov2-small"}
-            for m in ("dsrc", "dsdl")
-        },
-    }
+    looks = 1 + model.head.is_in_doubt(rows(draw.test)).mean()
+    truth, (low, high) = labels_of(draw.test), model.estimate.interval
+    confidences = np.array([each.confidence for each in results])
+    gaps = confidences - ([each.label for each in results] == truth)
+    bins = np.minimum(10 * confidences, 9).astype(int)
+    if options.keys() & {"effort", "adapt"}:
+        print(f"{draw.train[0].parts[-3]}: {model.encoder}", flush=True)
     return {
-        "Baseline": regression.score(baseline(draw.test), labels_of(draw.test)),
-        "Logistic regression on our views": regression_on_views(model, draw),
-        "Default": right(model, draw.test).mean(),
-        "Default, `--transductive`": right(model, draw.test, transductive=True).mean(),
-        **{name: right(train(draw.train, **how), draw.test).mean() for name, how in others.items()},
+        "Baseline": regression(baseline_vectors, draw),
+        "Regression on its encoder": regression(class_tokens, draw),
+        "fewatoms": (found := accuracy(results, draw.test)),
+        "Passes": looks * (network.spec.size / USUAL_SIDE) ** 2,
+        "Estimate": model.estimate.accuracy,
+        "Inside its interval": low <= found <= high,
+        "Calibration error": abs(np.bincount(bins, gaps)).sum() / len(truth),
+        "Coverage": np.mean([t in r.plausible for r, t in zip(results, truth, strict=True)]),
+        "Called unfamiliar": np.mean([each.unfamiliar for each in results]),
     }
 
 
-def unknown_classes(draw: Draw, baseline: Baseline, seed: int) -> dict[str, float]:
+def further(draw: Draw, options: dict[str, Any], seed: int) -> dict[str, float]:
+    """Transduction, and telling 30% of the classes, which are left out of training."""
     classes = np.random.default_rng(seed).permutation(np.unique(labels_of(draw.train)))
     kept = classes[round(0.3 * len(classes)) :]
     known, is_known = (
         draw.train[np.isin(labels_of(draw.train), kept)],
         np.isin(labels_of(draw.test), kept),
     )
-    regression = photo_baseline.fit(baseline(known), labels_of(known))
-    tops = regression.predict_proba(baseline(draw.test)).max(axis=1)
-    results = train(known).predict(list(draw.test))
+    fitted = photo_baseline.fit(baseline_vectors(known), labels_of(known))
+    tops = fitted.predict_proba(baseline_vectors(draw.test)).max(axis=1)
+    levels = [each.familiarity for each in train(known, options).predict(list(draw.test))]
+    together = train(draw.train, options).predict(list(draw.test), transductive=True)
     return {
+        "Transductive": accuracy(together, draw.test),
         "AUROC, baseline": roc_auc_score(is_known, tops),
-        "AUROC, `familiarity`": roc_auc_score(is_known, [r.familiarity for r in results]),
-        "Unknown photos called unfamiliar": np.array([r.unfamiliar for r in results])[
-            ~is_known
-        ].mean(),
+        "AUROC": roc_auc_score(is_known, levels),
     }
-
-
-def calibration_error(results: Sequence[fewatoms.Prediction], truth: NDArray[Any]) -> float:
-    """Expected, over ten bins of equal width."""
-    confidences = np.array([r.confidence for r in results])
-    gaps = confidences - (np.array([r.label for r in results]) == truth)
-    return abs(np.bincount(np.minimum(10 * confidences, 9).astype(int), gaps)).sum() / len(truth)
-
-
-def trust(draw: Draw, **options: Any) -> dict[str, float]:
-    model, truth = train(draw.train, **options), labels_of(draw.test)
-    results = model.predict(list(draw.test))
-    accuracy, (low, high) = right(model, draw.test).mean(), model.estimate.interval
-    return {
-        "Calibration error": calibration_error(results, truth),
-        "Calibration error, transductive": calibration_error(
-            model.predict(list(draw.test), transductive=True), truth
-        ),
-        "Coverage of `plausible`": np.mean(
-            [t in r.plausible for r, t in zip(results, truth, strict=True)]
-        ),
-        "More than one class plausible": np.mean([len(r.plausible) > 1 for r in results]),
-        "Ordinary photos called unfamiliar": np.mean([r.unfamiliar for r in results]),
-        "Estimate": model.estimate.accuracy,
-        "Estimate minus test accuracy": model.estimate.accuracy - accuracy,
-        "Draws with test accuracy inside the interval": low <= accuracy <= high,
-    }
-
-
-def skewed_queries(draw: Draw, seed: int) -> dict[str, float]:
-    """Self-training must not rely on the queries covering the classes."""
-    model, labels = train(draw.train), labels_of(draw.test)
-    classes = np.random.default_rng(seed).permutation(np.unique(labels))
-    queries = draw.test[np.isin(labels, classes[: len(classes) // 5])]
-    return {
-        "A fifth of the classes as queries": right(model, queries).mean(),
-        "The same, `--transductive`": right(model, queries, transductive=True).mean(),
-    }
-
-
-def tabulate(
-    measure: Callable[[Draw, int], dict[str, float]], cases: list[list[Draw]]
-) -> dict[str, list[float]]:
-    means = defaultdict(list)
-    for case in cases:
-        runs = [measure(draw, seed) for seed, draw in enumerate(case)]
-        for row in runs[0]:
-            means[row].append(float(np.mean([run[row] for run in runs])))
-    rows = [(row, *(f"{100 * value:.1f}" for value in values)) for row, values in means.items()]
-    print_table(["%", *(f"{name} {shots}" for name, shots in CASES)], rows)
-    print()
-    return means
-
-
-def large_split(data: Path, baseline: Baseline, count: int) -> tuple[float, float]:
-    """60% for training and 20% for testing. Nothing is tuned on the other 20%."""
-    paths, found = photos(data / "mushrooms"), []
-    for seed in range(count):
-        known, test = train_test_split(
-            paths, train_size=0.6, test_size=0.2, stratify=labels_of(paths), random_state=seed
-        )
-        regression = photo_baseline.fit(baseline(known), labels_of(known))
-        found.append(
-            [regression.score(baseline(test), labels_of(test)), right(train(known), test).mean()]
-        )
-    return tuple(np.mean(found, axis=0))
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--draws", type=int, default=10)
-    options = arguments.parse_args()
+    arguments.add_argument("--configuration", choices=CONFIGURATIONS, default="default")
+    arguments.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    arguments.add_argument("--shots", nargs="+", type=int, default=[5, 10])
+    arguments.add_argument("--draws", type=int, default=5)
+    arguments.add_argument("--classes", type=int, help="at most this many of each set")
+    given = arguments.parse_args()
+    options, target = CONFIGURATIONS[given.configuration]
     print_machine()
-    paths = [path for name in FEWER_ERRORS for pool in pools(options.data, name) for path in pool]
-    vectors = dict(zip(paths, photo_baseline.features(paths), strict=True))
 
-    def baseline(some: Paths) -> NDArray[Any]:
-        return np.stack([vectors[path] for path in some])
-
-    cases = [draws(options.data, name, shots, options.draws) for name, shots in CASES]
-    repeated = [case * (options.draws // len(case)) for case in cases]
-    accuracy = tabulate(lambda draw, _: accuracies(draw, baseline), cases)
-    unknown = tabulate(lambda draw, seed: unknown_classes(draw, baseline, seed), repeated)
-    trusted = tabulate(lambda draw, _: trust(draw), cases)
-    print("With --group-by none:\n")
-    tabulate(lambda draw, _: trust(draw, group_by="none"), cases)
-    tabulate(skewed_queries, repeated)
-
-    for case, (name, shots) in enumerate(CASES):
-        fewer = {
-            row: 1 - (1 - accuracy[row][case]) / (1 - accuracy["Baseline"][case])
-            for row in accuracy
-        }
-        lead = unknown["AUROC, `familiarity`"][case] - unknown["AUROC, baseline"][case]
-        checks = [
-            ("fewer errors", fewer["Default"], fewer["Default"] >= FEWER_ERRORS[name]),
-            ("AUROC lead", lead, lead >= AUROC_LEAD),
-            (
-                "calibration error",
-                error := trusted["Calibration error"][case],
-                error <= CALIBRATION_ERROR,
-            ),
-            ("coverage", share := trusted["Coverage of `plausible`"][case], share >= COVERAGE),
+    def figures(name: str, shots: int) -> dict[str, float]:
+        runs = [
+            errors(draw, options) | ({} if options else further(draw, options, seed))
+            for seed, draw in enumerate(draws(given.data, name, shots, given.draws, given.classes))
         ]
-        if name == "mushrooms":
-            share = fewer["`--encoder dinov2-base`"]
-            checks.append(("fewer errors with base", share, share >= FEWER_ERRORS_WITH_BASE))
-        print(
-            f"{name} {shots}:",
-            "; ".join(f"{what} {x:.1%} {verdict(met)}" for what, x, met in checks),
-        )
-    theirs, ours = large_split(options.data, baseline, options.draws)
-    print(
-        f"mushrooms 6:2:2: {ours:.2%} {verdict(ours >= LARGE_SPLIT_ACCURACY)}, against {theirs:.2%}"
-    )
+        means = {column: float(np.mean([run[column] for run in runs])) for column in runs[0]}
+        print(name, shots, {column: round(mean, 3) for column, mean in means.items()}, flush=True)
+        return means
+
+    found = {(name, shots): figures(name, shots) for name in given.sets for shots in given.shots}
+    columns = list(next(iter(found.values())))
+
+    def mean_of(column: str, names: list[str]) -> float:
+        return float(np.mean([own[column] for (name, _), own in found.items() if name in names]))
+
+    def fewer_errors(than: str, name: str) -> float:
+        return 1 - (1 - mean_of("fewatoms", [name])) / max(1 - mean_of(than, [name]), 1e-9)
+
+    def rows() -> Iterator[list[str]]:
+        for title, names in [*((name, [name]) for name in given.sets), ("Mean", given.sets)]:
+            fewer = np.mean([fewer_errors("Baseline", name) for name in names])
+            means = [(column, mean_of(column, names)) for column in columns]
+            yield [
+                title,
+                f"{100 * fewer:.0f}",
+                *(f"{m:.2f}" if c == "Passes" else f"{100 * m:.1f}" for c, m in means),
+            ]
+
+    print()
+    print_table(["%", "Fewer errors", *columns], rows())
+    fewer = [fewer_errors("Baseline", name) for name in given.sets]
+    own = np.mean([fewer_errors("Regression on its encoder", name) for name in given.sets])
+    print(f"\nFewer errors than regression on its own encoder: {own:.0%}")
+    if target:
+        print(f"Fewer errors: {verdict(np.mean(fewer) >= target)}")
+        print(f"More errors on no set: {verdict(min(fewer) >= 0)}")
+    if given.configuration == "best":
+        print(f"Against that regression: {verdict(own >= FEWER_THAN_REGRESSION_ON_ITS_OWN)}")
+    if not options:
+        print(f"Passes: {verdict(mean_of('Passes', given.sets) <= MOST_PASSES)}")
 
 
 if __name__ == "__main__":

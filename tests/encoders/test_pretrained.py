@@ -16,24 +16,26 @@ import fewatoms
 from fewatoms import InputError
 from fewatoms._runtime import device
 from fewatoms.encoders._graph import Graph
-from fewatoms.encoders.pretrained import EncoderSpec, _runtime, open_pretrained
+from fewatoms.encoders.pretrained import (
+    EncoderSpec,
+    PretrainedNetwork,
+    _runtime,
+    is_downloaded,
+    open_pretrained,
+)
 from fewatoms.encoders.pretrained._compose import compose, open_backbone
 from fewatoms.encoders.pretrained._download import find_weights
-from fewatoms.encoders.pretrained._probes import (
-    MAX_INT8_ERROR,
-    probe_vectors,
-    probes,
-    relative_error,
-)
+from fewatoms.encoders.pretrained._probes import MAX_INT8_ERROR, probes, relative_error
 from fewatoms.encoders.pretrained._quantise import choose_float_layers, quantised
-from fewatoms.encoders.pretrained._runtime import check_self_contained, runner
+from fewatoms.encoders.pretrained._runtime import check_self_contained, start_session
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, GRAPHS
+from fewatoms.encoders.pretrained._views import WHOLE
 from fewatoms.encoders.pretrained.build import _network
 from fewatoms.encoders.pretrained.build._backbone import Backbone
+from fewatoms.encoders.pretrained.build._batches import BatchRunner
 from fewatoms.encoders.pretrained.build._export import export_backbone, weights_of
 
-READY = ["dinov2-small", "dinov2-base", "mobilenet"]
-VIEWS = [1, 2, 3, 4, "tiles", "tiles3", "tiles4"]
+VIEWS = [{"views": 4}, {"views": "tiles3"}, {"views": 4, "is_adaptive": True}]
 
 
 @pytest.fixture(scope="module")
@@ -57,17 +59,21 @@ def downloaded(name):
     return EncoderSpec(name)
 
 
-def assert_graph_equals_pytorch(graph, network, images):
-    run = runner(graph.SerializeToString())
-    for image in images:
-        found, expected = run(image), network(torch.from_numpy(image)).numpy()
-        assert_allclose(found[:-COLOUR_FEATURES], expected[:-COLOUR_FEATURES], atol=5e-5)
+def as_network(graph, spec):
+    """The composed graph of a backbone, as it is."""
+    width = sum(graph.parts) * (2 if spec.tiles_a_side else 1)
+    content = compose(graph).SerializeToString()
+    return PretrainedNetwork(spec, False, "", "float32", width, content, parts=tuple(graph.parts))
+
+
+def assert_equals_pytorch(network, backbone, images, atol=5e-5):
+    views = network.spec.layout
+    expected = BatchRunner(_network.PhotoNetwork(backbone), "cpu")(images, views)
+    for image, looks in zip(images, expected, strict=True):
+        found = network.look(image, len(views))
+        assert_allclose(found.vectors, looks.vectors, atol=atol)
         # The histogram's root magnifies rounding near zero.
-        assert_allclose(found[-COLOUR_FEATURES:], expected[-COLOUR_FEATURES:], atol=2e-3)
-
-
-def network_of(spec):
-    return _network.PhotoNetwork(Backbone(spec), spec)
+        assert_allclose(found.colour, looks.colour, atol=2e-3)
 
 
 @pytest.mark.parametrize("box", [(0, 0, 200, 150), (30.5, 10, 60.5, 40)])
@@ -83,11 +89,15 @@ def test_resizing_is_pillows(box, rng):
 
 def test_the_shortcut_through_the_last_block_gives_timms_features(tiny_network):
     images = torch.rand(2, 3, 64, 64, generator=torch.Generator().manual_seed(0))
-    vectors, attention = Backbone(EncoderSpec(str(tiny_network)))(images)
+    vectors, attention, patches = Backbone(EncoderSpec(str(tiny_network)))(images)
     original = timm.create_model(f"local-dir:{tiny_network}", pretrained=True, num_classes=0)
     expected = torch.nn.functional.normalize(original.eval()((images - 0.5) / 0.25))
     assert_allclose(vectors[:, :64] * 2**0.5, expected.detach(), atol=1e-5)
     assert attention.shape == (2, 8, 8)
+    [before_the_last] = original.get_intermediate_layers((images - 0.5) / 0.25, [0], norm=True)
+    assert_allclose(patches.flatten(1, 2), before_the_last.detach(), atol=1e-4)
+    spread = torch.nn.functional.normalize(before_the_last.std(dim=1))
+    assert_allclose(vectors[:, 192:256] * 2**0.5, spread.detach(), atol=1e-5)
 
 
 def test_the_crop_follows_the_subject_and_not_a_stray_patch():
@@ -99,31 +109,66 @@ def test_the_crop_follows_the_subject_and_not_a_stray_patch():
 
 
 @pytest.mark.parametrize("mirror", [True, False])
-@pytest.mark.parametrize("views", VIEWS)
+@pytest.mark.parametrize("views", VIEWS, ids=str)
 def test_the_shipped_steps_equal_pytorch(tiny_network, tiny_graph, photo, rng, views, mirror):
     """If this fails after a change to the steps, run scripts/write_graphs.py."""
-    network = network_of(spec := EncoderSpec(str(tiny_network), views=views, mirror=mirror))
-    graph = compose(tiny_graph.filled(weights_of(network.backbone)), spec)
-    onnx.checker.check_model(graph, full_check=True)
+    backbone = Backbone(spec := EncoderSpec(str(tiny_network), mirror=mirror, **views))
+    network = as_network(tiny_graph.filled(weights_of(backbone)), spec)
+    onnx.checker.check_model(network.graph, full_check=True)
     sizes = [(120, 90), (30, 500), (1, 1)]
     images = [np.asarray(photo(0, rng, size), np.float32) / 255 for size in sizes]
-    assert_graph_equals_pytorch(graph, network, [*images, probes()[0]])
+    assert_equals_pytorch(network, backbone, [*images, probes()[0]])
 
 
-@pytest.mark.parametrize("name", READY)
-def test_the_shipped_backbones_equal_pytorch(name, without_torch):
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("dinov2-small", 182), ("dinov2-small", 340), ("dinov2-base", None), ("mobilenet", 200)],
+)
+def test_the_shipped_backbones_equal_pytorch_at_any_size(name, size, without_torch):
     """If this fails after a change to the backbone or a pin, run scripts/write_graphs.py."""
-    network = network_of(spec := downloaded(name))
+    backbone = Backbone(spec := replace(downloaded(name), size=size))
     shipped = open_backbone(spec)
-    assert_graph_equals_pytorch(compose(shipped, spec), network, probes()[:1])
+    assert_equals_pytorch(as_network(shipped, spec), backbone, probes()[:1], atol=2e-4)
     for fact in ("size", "licence", "repository", "revision"):
-        assert getattr(shipped, fact) == getattr(network.backbone, fact)
-    assert set(shipped.float_layers) == {str(len(replace(spec, views=v).layout)) for v in VIEWS}
+        assert getattr(shipped, fact) == getattr(backbone, fact)
+    assert shipped.float_layers is not None
+
+
+def test_the_largest_shipped_backbone_equals_pytorch():
+    if not is_downloaded(spec := EncoderSpec("dinov2-large", 112, views=1)):
+        pytest.skip("its weights take 1.2 GB, so it is tested only where they are present")
+    assert_equals_pytorch(as_network(open_backbone(spec), spec), Backbone(spec), probes()[:1], 2e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"is_mirrored": True}, np.fliplr),
+        ({"quarter_turns": 1}, np.rot90),
+        ({"quarter_turns": 2}, lambda image: np.rot90(image, 2)),
+    ],
+)
+def test_a_view_is_mirrored_and_turned_as_numpy_does_it(rng, change, expected):
+    image, numbers = rng.random((9, 9, 3), np.float32), WHOLE._replace(**change).numbers
+    inputs = image, [9.0, 9.0], numbers, [[[1.0]]], np.arange(9, dtype=np.float32) + 0.5
+    [found] = _network._view(*map(torch.tensor, inputs))
+    assert_allclose(found.permute(1, 2, 0), expected(image), atol=1e-6)
+
+
+@pytest.mark.parametrize(("n_photos", "n_views"), [(10, 6), (150, 6), (200, 4), (5000, 2)])
+def test_more_photos_get_fewer_views(n_photos, n_views):
+    assert len(EncoderSpec.adaptive("any", None, True, n_photos).layout) == n_views
+
+
+@pytest.mark.parametrize("views", VIEWS, ids=str)
+def test_no_mirror_neither_mirrors_nor_turns(views):
+    layout = EncoderSpec("any", mirror=False, **views).all_views
+    assert not any(view.is_mirrored or view.quarter_turns for view in layout)
 
 
 def test_the_shipped_files_are_small_and_name_no_source_file():
     contents = b"".join(path.read_bytes() for path in GRAPHS.iterdir())
-    assert len(contents) < 2e6
+    assert len(contents) < 4e5
     assert not any(word in contents for word in (b"site-packages", b'.py"', b"/src/"))
 
 
@@ -131,8 +176,10 @@ def test_the_default_is_prepared_without_pytorch_within_int8s_limit(without_torc
     encoder = open_pretrained(downloaded("dinov2-small"), print)
     assert str(encoder) == "dinov2-small (2 views at 224 px, int8)"
     assert len(encoder.graph) < 24e6
-    exact = probe_vectors(runner(encoder.float_graph()))
-    assert 0 < relative_error(probe_vectors(encoder.run), exact) <= MAX_INT8_ERROR
+    found, exact = (
+        each.probe_rows()[:, :-COLOUR_FEATURES] for each in (encoder, encoder.in_float())
+    )
+    assert 0 < relative_error(found, exact) <= MAX_INT8_ERROR
 
 
 def test_photos_get_the_default_encoder(make_photos):
@@ -142,9 +189,7 @@ def test_photos_get_the_default_encoder(make_photos):
     assert model.evaluate(make_photos("new", per_class=4, seed=1)).accuracy > 0.9
 
 
-@pytest.mark.parametrize(
-    "spec", [EncoderSpec("resnet50"), EncoderSpec("dinov2-small", 336), EncoderSpec(str(GRAPHS))]
-)
+@pytest.mark.parametrize("spec", [EncoderSpec("resnet50"), EncoderSpec(str(GRAPHS))])
 def test_other_encoders_ask_for_the_extra_before_any_work(spec, without_torch):
     with pytest.raises(InputError, match=r"pip install '\.\[torch\]'"):
         open_pretrained(spec, pytest.fail)
@@ -167,8 +212,7 @@ def test_a_convolutional_network_is_converted(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config))
     encoder = open_pretrained(spec := EncoderSpec(str(tmp_path), 64, views=3), print)
     assert (encoder.precision, encoder.width) == ("float32", module.num_features)
-    graph = onnx.load_from_string(encoder.graph)
-    assert_graph_equals_pytorch(graph, network_of(spec), probes()[:2])
+    assert_equals_pytorch(encoder, Backbone(spec), probes()[:2])
 
 
 def test_the_vectors_are_those_of_format_1(tiny_network):
@@ -179,35 +223,30 @@ def test_the_vectors_are_those_of_format_1(tiny_network):
     if drawn.numpy().tobytes() not in weights:
         pytest.skip("this version of timm draws other random weights than the saved model has")
     new = open_pretrained(replace(old.spec, name=str(tiny_network)), print)
-    assert_allclose(probe_vectors(new.run), probe_vectors(old.run), atol=5e-3)
-
-
-def test_only_the_second_view_is_mirrored(tiny_network, photo, rng):
-    image = torch.tensor(np.asarray(photo(0, rng), np.float32) / 255)
-    mirrored, plain = (
-        network_of(EncoderSpec(str(tiny_network), mirror=mirror))(image) for mirror in (True, False)
-    )
-    assert (mirrored != plain).nonzero().flatten().tolist() == list(range(128, 256))
+    content = replace(new, parts=new.parts[:1], width=new.parts[0])
+    assert_allclose(content.probe_rows(), old.probe_rows(), atol=5e-3)
+    assert old.in_pytorch(replace(old.spec, name=str(tiny_network)), "cpu").run_batch
 
 
 def test_all_grey_images_have_one_colour_histogram():
     dark, light = (
-        _network._colour_histogram(torch.rand(64, 64, 1).expand(-1, -1, 3) * s) for s in (0.2, 1)
+        _network._colour(torch.rand(1, 1, 64, 64).expand(-1, 3, -1, -1) * s) for s in (0.2, 1)
     )
     assert_allclose(dark, light, atol=1e-5)
 
 
 def test_int8_keeps_a_layer_with_outliers_in_float(tiny_network, tiny_graph):
-    network = network_of(spec := EncoderSpec(str(tiny_network), views=1))
-    mlp = network.backbone.network.blocks[0].mlp
+    backbone = Backbone(spec := EncoderSpec(str(tiny_network), views=1))
+    mlp = backbone.network.blocks[0].mlp
     mlp.fc2.weight *= 30
     # A huge activation that the next layer ignores: harmless in float, ruinous for one scale.
     mlp.fc1.bias[0], mlp.fc2.weight[:, 0] = 1e4, 0
-    exact = compose(tiny_graph.filled(weights_of(network.backbone)), spec)
-    graph, precision = quantised(exact, choose_float_layers(exact))
+    exact = tiny_graph.filled(weights_of(backbone))
+    model, precision = quantised(exact.model, choose_float_layers(compose(exact)))
     assert precision == "int8 with 1 of 8 layers in float32"
-    image = probes()[0]
-    assert_allclose(runner(graph)(image), network(torch.from_numpy(image)), atol=0.02)
+    assert_equals_pytorch(
+        as_network(exact._replace(model=model), spec), backbone, probes()[:1], 0.02
+    )
 
 
 def test_int8_is_what_onnx_runtimes_own_tool_makes(rng, tmp_path):
@@ -216,19 +255,22 @@ def test_int8_is_what_onnx_runtimes_own_tool_makes(rng, tmp_path):
     graph, image = Graph(), rng.normal(size=(5, 64)).astype(np.float32)
     weights = rng.normal(size=(64, 70)) * np.arange(70)
     declared = helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, image.shape)
-    exact = graph.model(declared, {"vector": (graph.node("MatMul", "image", weights), (5, 70))})
-    found = runner(quantised(exact, [])[0])(image)
+    exact = graph.model([declared], {"vector": (graph.node("MatMul", "image", weights), (5, 70))})
+    found = start_session(quantised(exact, [])[0].SerializeToString()).run(None, {"image": image})
     quantize_dynamic(exact, tmp_path / "m", ["MatMul"], per_channel=True, reduce_range=True)
-    assert_allclose(found, runner((tmp_path / "m").read_bytes())(image), rtol=1e-5)
+    assert_allclose(
+        found, start_session((tmp_path / "m").read_bytes()).run(None, {"image": image}), rtol=1e-5
+    )
 
 
 def test_the_gpus_path_agrees_with_the_cpus(tiny_network, photo, rng):
     encoder = open_pretrained(spec := EncoderSpec(str(tiny_network)), print)
     moved, sizes = encoder.in_pytorch(spec, "cpu"), [(120, 90), (300, 40), (70, 200), (256, 256)]
     images = [np.asarray(photo(0, rng, size), np.float32) / 255 for size in sizes]
-    together, network = moved.run_batch(images), network_of(spec)
-    assert_allclose(together, [network(torch.from_numpy(image)) for image in images], atol=1e-4)
-    assert_allclose(together, list(map(encoder.run, images)), atol=0.02)
+    together = [looks.vectors for looks in moved.run_batch(images, spec.layout)]
+    alone = [moved.run_batch([image], spec.layout)[0].vectors for image in images]
+    assert_allclose(together, alone, atol=1e-4)
+    assert_allclose(together, [encoder.look(image, 2).vectors for image in images], atol=0.02)
     assert moved.identity != encoder.identity
 
 

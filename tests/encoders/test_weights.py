@@ -171,7 +171,7 @@ class SmallGpu(BatchRunner):
     """Has room for ``room`` photos, and notes each batch that it runs."""
 
     def __init__(self, spec, room):
-        super().__init__(PhotoNetwork(Backbone(spec), spec), "cuda")
+        super().__init__(PhotoNetwork(Backbone(spec)), "cuda")
         self.room, self.batches = room, []
 
     def _encode(self, images, *size):
@@ -188,7 +188,10 @@ class SmallGpu(BatchRunner):
 def test_a_full_gpu_gives_the_same_vectors(tiny_network, rng, recwarn, room, batches, notice):
     spec, images = EncoderSpec(str(tiny_network)), list(rng.random((8, 40, 50, 3), np.float32))
     gpu = SmallGpu(spec, room)
-    assert_allclose(gpu(images), SmallGpu(spec, 8)(images), atol=1e-5)
+    found, expected = (
+        [looks.vectors for looks in each(images, spec.layout)] for each in (gpu, SmallGpu(spec, 8))
+    )
+    assert_allclose(found, expected, atol=1e-5)
     assert gpu.batches == batches
     assert notice in str(recwarn[-1].message)
 
@@ -196,5 +199,5 @@ def test_a_full_gpu_gives_the_same_vectors(tiny_network, rng, recwarn, room, bat
 def test_a_batch_is_bounded_by_its_pixels(tiny_network, monkeypatch):
     gpu, counts = SmallGpu(EncoderSpec(str(tiny_network)), 64), []
     monkeypatch.setattr(gpu, "_encode", lambda images, *_: counts.append(len(images)) or images)
-    gpu([np.zeros((2048, 4096, 0))] * 64)
+    gpu([np.zeros((2048, 4096, 0))] * 64, EncoderSpec("any").layout)
     assert (max(counts), sum(counts)) == (3, 64)

@@ -7,26 +7,19 @@ from fewatoms.model import assessment
 
 
 @pytest.mark.parametrize(
-    ("network", "accuracy", "low", "advice"),
+    ("effort", "accuracy", "low", "n_groups", "advice"),
     [
-        ("mobilenet", 0.8, 0.7, "worth trying, though slower: --encoder dinov2-small"),
-        ("dinov2-small", 0.8, 0.7, "worth trying, though slower: --encoder dinov2-base"),
-        ("dinov2-small", 1.0, 0.7, "too few photos to tell"),
-        ("dinov2-small", 0.98, 0.9, "few mistakes left"),
-        ("dinov2-base", 0.8, 0.7, "more photos are the next step"),
+        ("normal", 0.8, 0.7, 30, "train with --effort best"),
+        ("normal", 0.8, 0.5, 9, "add photos, above all"),
+        ("best", 0.8, 0.7, 30, "add photos, above all"),
+        ("normal", 1.0, 0.7, 9, "too few to show"),
+        ("normal", 0.98, 0.9, 90, "few mistakes left"),
     ],
 )
-def test_the_advice_follows_the_encoder_and_the_estimate(
-    make_photos, tiny_network, network, accuracy, low, advice
-):
+def test_the_advice_is_one_step(make_photos, tiny_network, effort, accuracy, low, n_groups, advice):
     model = fewatoms.train(make_photos(per_class=3), encoder=tiny_network)
-    named = replace(model.encoder.network, spec=replace(model.encoder.network.spec, name=network))
-    estimate = replace(model.estimate, accuracy=accuracy, interval=(low, 1.0))
-    model = replace(
-        model,
-        encoder=replace(model.encoder, network=named),
-        record=replace(model.record, estimate=estimate),
-    )
+    estimate = replace(model.estimate, accuracy=accuracy, interval=(low, 1.0), n_groups=n_groups)
+    model = replace(model, record=replace(model.record, estimate=estimate, effort=effort))
     assert advice in list(assessment(model))[-1]
 
 

@@ -191,7 +191,7 @@ def test_dinov2_on_real_photos(real_data):
         if "huggingface.co" not in str(error):
             raise
         pytest.skip("DINOv2's weights cannot be downloaded")
-    assert str(model.encoder.network) == "dinov2-small (2 views at 224 px, int8)"
+    assert str(model.encoder.network) == "dinov2-small (1 or 2 of 6 views at 182 px, int8)"
     assert model.evaluate(new, [path.parent.name for path in new]).accuracy > 0.88
     assert all(r.unfamiliar for r in model.predict(real_data / "grocery/train/Kiwi"))
 

@@ -45,7 +45,7 @@ def test_it_explains_and_can_be_saved_in_the_current_format(path, tmp_path):
     assert leader.examples or leader.atoms
 
 
-@saved(f"{ADDS} edges brightness")
+@saved(f"{ADDS} adapted edges brightness")
 def test_it_learns_a_new_class(path):
     model, queries, _ = opened(path)
     unlike = np.random.default_rng(0).integers(0, 256, queries.shape).astype(queries.dtype)
@@ -55,7 +55,7 @@ def test_it_learns_a_new_class(path):
     assert {each.label for each in larger.predict(unlike)} == {"new"}
 
 
-@saved(f"{EXPORTS} edges brightness")
+@saved(f"{EXPORTS} adapted edges brightness")
 def test_its_export_predicts_as_it_did(path, tmp_path):
     model, queries, expected = opened(path)
     model.export(tmp_path / "m.onnx")

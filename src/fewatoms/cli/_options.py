@@ -160,7 +160,7 @@ EncoderName = Annotated[
     typer.Option(
         metavar="NAME",
         help="auto, pixels, edges, autoencoder, stacked-autoencoder, dinov2-small, dinov2-base, "
-        "mobilenet, a timm name or a folder.",
+        "dinov2-large, mobilenet, a timm name or a folder.",
     ),
 ]
 GroupBy = Annotated[
@@ -180,7 +180,7 @@ Grey = Annotated[bool, typer.Option("--grey", help="Ignore colour.")]
 Views = Annotated[
     str | None,
     typer.Option(
-        metavar="N|tiles", help="Crops of a photo: 1 to 4 (default 2); tiles, tiles3 or tiles4."
+        metavar="N|tiles", help="Fixed crops of every photo: 1 to 4, tiles, tiles3 or tiles4."
     ),
 ]
 NoMirror = Annotated[

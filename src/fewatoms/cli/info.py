@@ -41,6 +41,7 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
             ("input", model.format),
             ("encoder", f"{encoder}, {model.head.n_features} features"),
             *([("encoder's licence", licence)] if licence else []),
+            *([("kernels", blend)] if (blend := model.head.summary) else []),
             ("trained on", f"{sum(sizes.values())} samples in {len(sizes)} classes"),
             ("calibrated on", f"{model.calibration.n_held_out} held-out samples"),
             ("holds its training samples", "yes" if model.holds_training_images else "no"),

@@ -1,5 +1,6 @@
 """fewatoms train"""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,11 +15,24 @@ if TYPE_CHECKING:
     from fewatoms.model import Model
 
 
+class Effort(StrEnum):
+    NORMAL = "normal"
+    BEST = "best"
+
+
 def train(
     data: options.DataPath,
     output: options.ModelOutput,
     method: options.MethodName = "auto",
     encoder: options.EncoderName = "auto",
+    effort: Annotated[
+        Effort,
+        typer.Option(help="best takes minutes: it tries larger encoders and views, and --adapt."),
+    ] = Effort.NORMAL,
+    adapt: Annotated[
+        bool,
+        typer.Option("--adapt", help="Train the encoder further, if held-out photos gain from it."),
+    ] = False,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the method; repeatable."),
@@ -63,6 +77,8 @@ def train(
         model = train_model(
             data,
             method=method,
+            effort=effort.value,
+            adapt=adapt,
             params=options.parse_settings(settings),
             seed=seed,
             group_by=group_by,

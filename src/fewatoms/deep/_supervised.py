@@ -90,7 +90,7 @@ class SupervisedDSRC(DeepClassifier):
         self.augmentation_ = augmentation_strength(self.augmentation, training, self._rng())
         blend = float(np.clip(self.augmentation_ - 1, 0, _MAX_BLEND))
         augment = replace(_AUGMENTATION, strength=self.augmentation_, blend=blend)
-        batches = _ClassBatches(training.labels, self._rng())
+        batches = ClassBatches(training.labels, self._rng())
 
         def loss_of(rows: Tensor) -> Tensor:
             embeddings = trainer.forward(network, augment(inputs[rows.flatten()], trainer))
@@ -112,24 +112,42 @@ class SupervisedDSRC(DeepClassifier):
         return tuned_head(embedded, self.alpha, True, self._tuner, trainer.lasso_device)
 
 
-class _ClassBatches:
+class ClassBatches:
     """Batches as (classes, rows of each), so that every row has classmates to be rebuilt from."""
 
-    def __init__(self, labels: Ints, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        labels: Ints,
+        rng: np.random.Generator,
+        size: int = _BATCH_SIZE,
+        max_classes: int = _CLASSES_A_BATCH,
+    ) -> None:
         self._members = group_members(labels)
-        self._n_batches = -(-len(labels) // _BATCH_SIZE)
-        self._n_classes = min(len(self._members), _CLASSES_A_BATCH)
+        self._n_batches = -(-len(labels) // size)
+        self._n_classes = min(len(self._members), max_classes)
+        self._rows_a_class = size // self._n_classes
         self._rng = rng
 
     def epoch(self) -> list[Tensor]:
-        return [self._batch() for _ in range(self._n_batches)]
+        return [self.draw() for _ in range(self._n_batches)]
 
-    def _batch(self) -> Tensor:
+    def draw(self) -> Tensor:
         classes = self._rng.choice(len(self._members), self._n_classes, replace=False)
-        size = _BATCH_SIZE // self._n_classes
+        size = self._rows_a_class
         # A small class repeats its rows, which augmentation then makes differ.
         rows = [np.resize(self._rng.permutation(self._members[c]), size) for c in classes]
         return torch.from_numpy(np.stack(rows))
+
+
+def held_out_codes(embeddings: Tensor, ridge: float, groups: Tensor | None = None) -> Tensor:
+    """Each row's ridge code over the other rows, or over the rows of the other ``groups``."""
+    identity = torch.eye(len(embeddings), device=embeddings.device)
+    inverse: Tensor = torch.linalg.inv(embeddings @ embeddings.T + ridge * identity)
+    if groups is None:
+        return identity - inverse / inverse.diagonal()[:, None]
+    # The same identity, with each group's block of the inverse in place of its diagonal.
+    solved: Tensor = torch.linalg.solve(inverse * (groups[:, None] == groups), inverse)
+    return identity - solved
 
 
 def own_class_loss(embeddings: Tensor, n_classes: int) -> Tensor:
@@ -138,10 +156,7 @@ def own_class_loss(embeddings: Tensor, n_classes: int) -> Tensor:
     The rows come class by class, equally many of each.
     """
     n_rows, device = len(embeddings), embeddings.device
-    identity = torch.eye(n_rows, device=device)
-    inverse = torch.linalg.inv(embeddings @ embeddings.T + _RIDGE * identity)
-    codes = identity - inverse / inverse.diagonal()[:, None]
-    by_class = codes.view(n_rows, n_classes, -1).transpose(0, 1)
+    by_class = held_out_codes(embeddings, _RIDGE).view(n_rows, n_classes, -1).transpose(0, 1)
     rebuilt = by_class @ embeddings.view(n_classes, n_rows // n_classes, -1)
     residuals = (embeddings - rebuilt).square().sum(dim=2).T
     labels = torch.arange(n_rows, device=device) // (n_rows // n_classes)

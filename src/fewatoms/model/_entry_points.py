@@ -20,6 +20,8 @@ def train(
     groups: Any = None,
     method: str = "auto",
     encoder: str | os.PathLike[str] = "auto",
+    effort: str = "normal",
+    adapt: bool = False,
     params: Mapping[str, Any] | None = None,
     seed: int = 0,
     group_by: str = "auto",
@@ -53,6 +55,8 @@ def train(
         method: A name from ``fewatoms methods``, or "auto" to let the data choose.
         encoder: "auto", "pixels", "edges", "autoencoder", "stacked-autoencoder", a pretrained
             network such as "dinov2-base", or a folder that holds one.
+        effort: "best" spends minutes on trying larger encoders, larger views and ``adapt``.
+        adapt: Train the pretrained network further, and keep that if held-out photos gain.
         params: The method's parameters, such as ``{"alpha": 0.01}``.
         seed: Seeds every random choice.
         group_by: "auto", "none", "subfolder", or a regular expression that picks a specimen's
@@ -64,7 +68,8 @@ def train(
         images: The folder that holds a table's images.
         columns: The column, key or variable for the roles "path", "label", "group" and "split".
         image_size: The working (height, width), or the side of a square of the same area.
-        views: How a pretrained encoder looks at a photo: 1 to 4 crops, or "tiles".
+        views: How a pretrained encoder looks at a photo: 1 to 4 crops, or "tiles". By default,
+            training photos get up to six views, and a query one or two.
         mirror: Whether a view may be mirrored.
         contrast: Normalise the pixels' local contrast.
         grey: Ignore colour.
@@ -84,7 +89,7 @@ def train(
     )
     options = TrainingOptions(
         method, params, encoding, seed, group_by, coverage, exportable, embed_thumbnails,
-        skip_unreadable,
+        skip_unreadable, effort, adapt,
     )  # fmt: skip
     read_as = DataOptions(split, vectors, image_shape, images, columns or {})
     dataset = read_labelled(

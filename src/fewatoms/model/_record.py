@@ -9,6 +9,7 @@ import numpy as np
 from fewatoms._arrays import Ints
 from fewatoms.model._estimate import Estimate
 from fewatoms.model._samples import TrainingSamples
+from fewatoms.model._unseen_scores import UnseenScores
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class TrainingRecord:
     is_grey: bool = False  # whether every training image was stored without colour
     has_high_bit_depth: bool = True  # whether most had the format's range, if it states one
     thumbnails: Thumbnails | None = None
+    effort: str = "normal"
+    unseen_scores: UnseenScores | None = None  # if the encoder was adapted
 
     def __post_init__(self) -> None:
         if self.thumbnails and len(self.thumbnails.ends) != len(self.samples):

@@ -50,6 +50,11 @@ class Head(PicklesFields, ABC):
         return False
 
     @property
+    def summary(self) -> str | None:
+        """What it blends, in words, if it is a blend."""
+        return None
+
+    @property
     def training_rows(self) -> Floats | None:
         """The vectors that it was fitted on, up to their lengths, if it holds them."""
         return None

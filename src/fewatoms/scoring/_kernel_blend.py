@@ -71,11 +71,13 @@ class KernelBlendHead(Head):
             if not (fits and 0 <= member.first_column < member.columns.stop <= self.layout.width):
                 raise ValueError("a member does not fit the rows")
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
         def title(member: BlendMember) -> str:
             kind = "texture" if member.first_column else "content"
             colour = " and colour" if member.kernel.colour_weight else ""
-            return f"{member.weight:.0%} {kind}{colour} of {member.kernel.n_views} views"
+            views = f" of {count} views" if (count := member.kernel.n_views) > 1 else ""
+            return f"{member.weight:.0%} {kind}{colour}{views}"
 
         return ", ".join(map(title, self.members))
 

@@ -30,10 +30,11 @@ FAMILIES = {
     "16-bit": {"method": "dpl"},
     "vectors": {"method": "kcrc"},
     "photos": {},
+    "adapted": {"adapt": True},
 }
 
 
-def test_write(stripes, photo, tiny_network, rng):
+def test_write(stripes, photo, tiny_network, rng, monkeypatch):
     (folder := Path(__file__).parent / str(FORMAT_VERSION)).mkdir(exist_ok=True)
     queries, probabilities = (
         dict(np.load(path)) if (path := folder / name).exists() else {}
@@ -47,10 +48,16 @@ def test_write(stripes, photo, tiny_network, rng):
         "photos": np.stack([photo(label, rng, (48, 36)) for label in labels]),
     }
     for name in FAMILIES.keys() - queries.keys():
-        samples = special.get(name, images)
-        options = {"encoder": tiny_network} if name == "photos" else FAMILIES[name]
+        samples, options = (
+            special.get("photos" if name == "adapted" else name, images),
+            FAMILIES[name],
+        )
+        options |= {"encoder": tiny_network} if samples is special["photos"] else {}
         options |= {"image_size": (8, 10)} if samples is images else {}
-        model = fewatoms.train(samples[4:], labels[4:], **options)
+        with monkeypatch.context() as patch:
+            if name == "adapted":  # An adaptation is kept only if it wins.
+                patch.setattr("fewatoms.classifiers.Tuner.best_of", lambda *_: 1)
+            model = fewatoms.train(samples[4:], labels[4:], **options)
         model.save(folder / f"{name}.fewatoms")
         queries[name] = samples[:4]
         probabilities[name] = [

@@ -1,27 +1,33 @@
 """Photos in, vectors out, by a pretrained network. Only ``build`` needs PyTorch."""
 
 from fewatoms.encoders.pretrained._network import PretrainedNetwork
-from fewatoms.encoders.pretrained._open import open_pretrained
+from fewatoms.encoders.pretrained._open import is_downloaded, open_pretrained, with_weights_of
 from fewatoms.encoders.pretrained._photos import PretrainedEncoder
 from fewatoms.encoders.pretrained._runtime import INPUT
 from fewatoms.encoders.pretrained._spec import (
     COLOUR_FEATURES,
     DEFAULT_ENCODER,
+    DINOV2,
     LARGER_ENCODER,
     LARGEST_ENCODER,
     SHORT_NAMES,
+    USUAL_SIDE,
     EncoderSpec,
 )
 
 __all__ = [
     "COLOUR_FEATURES",
     "DEFAULT_ENCODER",
+    "DINOV2",
     "INPUT",
     "LARGER_ENCODER",
     "LARGEST_ENCODER",
     "SHORT_NAMES",
+    "USUAL_SIDE",
     "EncoderSpec",
     "PretrainedEncoder",
     "PretrainedNetwork",
+    "is_downloaded",
     "open_pretrained",
+    "with_weights_of",
 ]

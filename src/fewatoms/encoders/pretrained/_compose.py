@@ -3,12 +3,13 @@
 import json
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
 from safetensors.numpy import load_file
 
-from fewatoms._arrays import Floats
+from fewatoms._arrays import Array, Floats
 from fewatoms._runtime.device import require_torch
 from fewatoms.encoders._graph import Graph
 from fewatoms.encoders.pretrained._backbone_graph import POSITIONS, BackboneGraph
@@ -22,6 +23,9 @@ from fewatoms.encoders.pretrained._spec import (
     whole_patches,
 )
 from fewatoms.encoders.pretrained._views import WHOLE
+
+if TYPE_CHECKING:
+    from fewatoms.encoders.pretrained.build._backbone import Backbone
 
 
 def shipped_path(spec: EncoderSpec) -> Path:
@@ -42,19 +46,29 @@ def require_preparable(spec: EncoderSpec, revision: str = "") -> None:
 def open_backbone(spec: EncoderSpec, revision: str = "") -> BackboneGraph:
     """The network's graph with its weights, for the size that ``spec`` asks for."""
     if is_shipped(spec, revision):
-        return _open_shipped(spec)
+        return _shipped_with(load_file(find_weights(spec.repository)[0]), spec)
     require_preparable(spec, revision)
     from fewatoms.encoders.pretrained.build._backbone import Backbone
+
+    return graph_of(Backbone(spec, revision), spec)
+
+
+def graph_of(backbone: "Backbone", spec: EncoderSpec) -> BackboneGraph:
+    """The graph of a network that is loaded in PyTorch, with the weights that it has now."""
     from fewatoms.encoders.pretrained.build._export import export_backbone, weights_of
 
-    backbone = Backbone(spec, revision)
-    return export_backbone(backbone).filled(weights_of(backbone))
+    weights = weights_of(backbone)
+    if is_shipped(spec, backbone.revision):
+        return _shipped_with(
+            {name.removeprefix("network."): v for name, v in weights.items()}, spec
+        )
+    return export_backbone(backbone).filled(weights)
 
 
-def _open_shipped(spec: EncoderSpec) -> BackboneGraph:
+def _shipped_with(weights: dict[str, Array], spec: EncoderSpec) -> BackboneGraph:
     """A shipped graph takes any size, once a transformer's position embeddings are made to fit."""
     model = onnx.load(shipped_path(spec))
-    facts, weights = json.loads(model.doc_string), load_file(find_weights(spec.repository)[0])
+    facts = json.loads(model.doc_string)
     patch = facts.pop("patch")
     size = whole_patches(spec.size or USUAL_SIDE, patch)
     if POSITIONS in weights:

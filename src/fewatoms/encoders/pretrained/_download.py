@@ -40,13 +40,11 @@ def find_weights(
     repository: str, revision: str = "", may_download: bool = True
 ) -> tuple[Path, str]:
     """The weights' file and its revision, which by default is the pinned one, or the newest."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # It is read on import.
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     pinned, checksum = PINS.get(repository, ("main", ""))
     revision = revision or pinned
-    found = try_to_load_from_cache(repository, WEIGHTS_FILE, revision=revision)
-    if not isinstance(found, str):
+    if not (found := cached_weights(repository, revision)):
+        from huggingface_hub import hf_hub_download
+
         if not may_download:
             raise InputError(f"The weights of {repository} are not on this machine.")
         try:
@@ -66,6 +64,16 @@ def find_weights(
                     f"Delete {path.resolve()} and try again."
                 )
     return path, path.parent.name  # The hub's cache has a folder for each revision.
+
+
+def cached_weights(repository: str, revision: str = "") -> str | None:
+    """The weights' file, if it is on this machine."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # It is read on import.
+    from huggingface_hub import try_to_load_from_cache
+
+    revision = revision or PINS.get(repository, ("main",))[0]
+    found = try_to_load_from_cache(repository, WEIGHTS_FILE, revision=revision)
+    return found if isinstance(found, str) else None
 
 
 def first_line(error: Exception) -> str:

@@ -26,12 +26,12 @@ class Looks(NamedTuple):
     def take(cls, look: Look, views: Sequence[View], earlier: "Looks | None" = None) -> "Looks":
         """Looks at those ``views`` that ``earlier`` lacks. The arrays may be traced ones."""
         seen, attention, colour = earlier or look(views[0], NO_GUIDE)
-        vectors: list[Any] = [seen, *(look(view, attention)[0] for view in views[len(seen) :])]
-        return cls(np.concatenate(vectors), attention, colour)
+        others = [look(view, attention)[0] for view in views[len(seen) :]]
+        return cls(np.concatenate([seen, *others]), attention, colour)
 
     def to_bytes(self) -> bytes:
         sizes = [len(self.vectors), self.attention.shape[1]]
-        parts = [sizes, self.colour, self.attention.ravel(), self.vectors.ravel()]
+        parts: list[Any] = [sizes, self.colour, self.attention.ravel(), self.vectors.ravel()]
         return np.concatenate(parts).astype("<f4").tobytes()
 
     @classmethod

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from fewatoms._runtime.cache import Cache
 from fewatoms.data import content_hash
-from fewatoms.encoders.pretrained._download import PINS
+from fewatoms.encoders.pretrained._download import PINS, cached_weights
 from fewatoms.encoders.pretrained._network import PretrainedNetwork
 from fewatoms.encoders.pretrained._spec import GRAPHS, EncoderSpec
 
 if TYPE_CHECKING:
     from fewatoms.encoders.pretrained._backbone_graph import BackboneGraph
+    from fewatoms.encoders.pretrained.build._backbone import Backbone
 
 _CONVERTED = Cache("encoders", max_bytes=2 * 2**30, n_folders=1)
 # Raise this with any change to what the graph computes, or to which weights it may hold.
@@ -32,7 +33,7 @@ def open_pretrained(spec: EncoderSpec, notify: Callable[[str], None]) -> Pretrai
 
         require_preparable(spec)
         notify(f"Preparing {name} for the CPU. This is done once.")
-        facts, graph = prepared(open_backbone(spec))
+        facts, graph = _prepared(open_backbone(spec))
         entry = json.dumps(facts).encode() + b"\n" + graph
         if not folder or _hash_of_files(folder) == weights:  # It may have changed meanwhile.
             _CONVERTED.put(key, entry)
@@ -46,7 +47,21 @@ def open_pretrained(spec: EncoderSpec, notify: Callable[[str], None]) -> Pretrai
     )
 
 
-def prepared(backbone: "BackboneGraph") -> tuple[dict[str, Any], bytes]:
+def is_downloaded(spec: EncoderSpec) -> bool:
+    return spec.folder is not None or cached_weights(spec.repository) is not None
+
+
+def with_weights_of(
+    backbone: "Backbone", network: PretrainedNetwork, spec: EncoderSpec
+) -> PretrainedNetwork:
+    """The ``network`` that ``spec`` names, after ``backbone`` has been adapted from it."""
+    from fewatoms.encoders.pretrained._compose import graph_of
+
+    facts, graph = _prepared(graph_of(backbone, spec))
+    return replace(network, graph=graph, precision=facts["precision"], is_adapted=True)
+
+
+def _prepared(backbone: "BackboneGraph") -> tuple[dict[str, Any], bytes]:
     """What there is to say of a network, and its graph for the CPU."""
     from fewatoms.encoders.pretrained._compose import compose
     from fewatoms.encoders.pretrained._quantise import choose_float_layers, quantised

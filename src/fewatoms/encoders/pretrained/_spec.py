@@ -12,6 +12,7 @@ from fewatoms.encoders.pretrained._views import CROPS, View, adaptive_views, cro
 from fewatoms.errors import InputError
 
 DEFAULT_ENCODER, LARGER_ENCODER, LARGEST_ENCODER = "dinov2-small", "dinov2-base", "dinov2-large"
+DINOV2 = (DEFAULT_ENCODER, LARGER_ENCODER, LARGEST_ENCODER)
 SHORT_NAMES = {
     DEFAULT_ENCODER: "vit_small_patch14_dinov2.lvd142m",
     LARGER_ENCODER: "vit_base_patch14_dinov2.lvd142m",

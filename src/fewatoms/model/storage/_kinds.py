@@ -22,6 +22,7 @@ from fewatoms.model._fitted import FittedModel
 from fewatoms.model._record import Thumbnails, TrainingRecord
 from fewatoms.model._samples import TrainingSamples
 from fewatoms.model._signatures import Signatures
+from fewatoms.model._unseen_scores import UnseenScores
 
 KINDS: dict[str, type] = {
     "Model": FittedModel,
@@ -30,6 +31,7 @@ KINDS: dict[str, type] = {
     "TrainingSamples": TrainingSamples,
     "Signatures": Signatures,
     "Estimate": Estimate,
+    "UnseenScores": UnseenScores,
     "Thumbnails": Thumbnails,
     "TransductionState": TransductionState,
     "PlainEncoder": PlainEncoder,

@@ -17,14 +17,17 @@ from fewatoms.data import (
     require_read,
     stated_groups,
 )
+from fewatoms.encoders import Encoded
 from fewatoms.errors import InputError
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model._samples import UNKNOWN_BATCH, TrainingSamples
 from fewatoms.model._sources import training_names
-from fewatoms.model.training._fit import Candidate, fit_model
+from fewatoms.model.training._candidate import Candidate
+from fewatoms.model.training._fit import fit_model
 from fewatoms.model.training._given import Given
 from fewatoms.model.training._grouping import Grouping
 from fewatoms.model.training._picking import looks_picked
+from fewatoms.model.training._readings import Loaded
 from fewatoms.model.training._widening import widened_for
 
 
@@ -77,9 +80,20 @@ def add(
 
     encoder, vectors = encoder.for_more_samples(vectors, len(samples))
     method = METHODS[model.method]
-    candidate = Candidate(method, method.build(model.params | encoder.row_layout), encoder, vectors)
+    estimator = method.build(model.params | encoder.row_layout)
+    loaded = Loaded(
+        encoder, Encoded(vectors, {}, samples.fingerprints, samples.signatures.sketches)
+    )
+    candidate = Candidate(method, estimator, loaded, unseen=record.unseen_scores)
     grouping = Grouping.of(samples, record.group_by, encoder, vectors)
-    given = Given(dataset, encoded.fingerprints, model.image_shape, bool(record.thumbnails), record)
+    given = Given(
+        dataset,
+        encoded.fingerprints,
+        model.image_shape,
+        bool(record.thumbnails),
+        record.effort,
+        record,
+    )
     return fit_model(candidate, grouping, given, model.calibration.coverage, notify)
 
 

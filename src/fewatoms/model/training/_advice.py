@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from fewatoms._runtime.device import INSTALL_TORCH, has_torch
-from fewatoms.encoders.pretrained import DEFAULT_ENCODER, LARGER_ENCODER
+from fewatoms.encoders.pretrained import DEFAULT_ENCODER
 from fewatoms.model._fitted import FittedModel
 
 _GOOD_ENOUGH, _SURELY_GOOD = 0.95, 0.85
-_NEXT_LARGER = {"mobilenet": DEFAULT_ENCODER, DEFAULT_ENCODER: LARGER_ENCODER}
+_FEW_A_CLASS = 5
 
 
 def assessment(model: FittedModel) -> Iterator[str]:
-    """The estimate in words, and what else is worth trying."""
+    """The estimate in words, and the next step."""
     yield from model.estimate.lines()
     if caveat := model.calibration.caveat:
         yield caveat
@@ -20,23 +20,25 @@ def assessment(model: FittedModel) -> Iterator[str]:
 
 
 def _advice(model: FittedModel) -> str | None:
-    network, accuracy = model.encoder.network_name, model.estimate.accuracy
-    if network == LARGER_ENCODER:
-        return "This is already the larger encoder, so more photos are the next step."
-    if network is None and model.encoder.reads_photos:
+    """The one step that is most likely to help."""
+    encoder, estimate = model.encoder, model.estimate
+    if encoder.network_name is None and encoder.reads_photos:
         return f"On photos, --encoder {DEFAULT_ENCODER} is usually far better than pixels."
-    if accuracy is None:
+    if estimate.accuracy is None:
         return None
-    if network in _NEXT_LARGER:
-        if accuracy < _GOOD_ENOUGH:
-            larger = _NEXT_LARGER[network]
-            return f"A larger encoder is worth trying, though slower: --encoder {larger}."
-        if model.estimate.interval[0] < _SURELY_GOOD:
-            return "There are too few photos to tell whether a larger encoder would help."
-        return "A larger encoder has few mistakes left to fix."
-    if model.encoder.working_format and accuracy < _GOOD_ENOUGH and not has_torch():
+    is_good = estimate.accuracy >= _GOOD_ENOUGH
+    if encoder.network_name is None:
+        if is_good or has_torch() or not encoder.working_format:
+            return None
         return (
             "On small images, the method dsrc-supervised is usually better. With the extra "
             f"'torch', train tries it too. {INSTALL_TORCH}"
         )
-    return None
+    if is_good and estimate.interval[0] >= _SURELY_GOOD:
+        return "There are few mistakes left to fix."
+    if is_good:
+        return "Next step: add photos, since these are too few to show what is still wrong."
+    has_few = estimate.n_groups < _FEW_A_CLASS * len(model.classes)
+    if has_few or model.record.effort == "best":
+        return "Next step: add photos, above all of the classes that are named here."
+    return "Next step: train with --effort best, which takes minutes and tries larger encoders."

@@ -10,6 +10,7 @@ import numpy as np
 from fewatoms._arrays import Bools, Ints
 from fewatoms.model._calibration import Calibration, familiarity_floor
 from fewatoms.model._estimate import ENOUGH_GROUPS, Estimate, binomial_interval
+from fewatoms.model.training._candidate import Candidate
 from fewatoms.model.training._grouping import Grouping
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Trial(NamedTuple):
 
 
 def assess(
+    candidate: Candidate,
     estimator: "Classifier",
     held_out: "HeldOut",
     debiased: "HeldOut",
@@ -38,8 +40,6 @@ def assess(
 
     ``debiased`` is ``held_out``, less the luck by which this method won against others.
     """
-    from sklearn.base import clone
-
     training, is_picked = estimator.training_, grouping.samples.is_picked
     rows, scores = held_out.rows, held_out.scores.copy()
 
@@ -49,10 +49,8 @@ def assess(
 
     trials = [trial(debiased, training.groups)]
     if grouping.other_groups is not None:
-        refit = clone(estimator).fit_loaded(
-            training.samples, training.labels, grouping.other_groups, training.is_fair
-        )
-        other = refit.held_out_scores()
+        refit = candidate.fit(grouping.samples, grouping.other_groups)
+        other = candidate.held_out(refit)
         trials.append(trial(other, refit.training_.groups))
         _, here, there = np.intersect1d(rows, other.rows, return_indices=True)
         scores[here] = (scores[here] + other.scores[there]) / 2

@@ -1,38 +1,16 @@
 """The last step of training: from loaded samples to a calibrated model."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
 
-from fewatoms._arrays import Floats
-from fewatoms._methods import Method
 from fewatoms._runtime import Notify
-from fewatoms.encoders import Encoder
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model._record import TrainingRecord
 from fewatoms.model._sources import with_sources_cached
 from fewatoms.model.training._assess import assess
+from fewatoms.model.training._candidate import Candidate
 from fewatoms.model.training._given import Given
 from fewatoms.model.training._grouping import Grouping
-
-if TYPE_CHECKING:
-    from fewatoms.classifiers import Classifier, HeldOut, Tuner
-
-
-class Candidate(NamedTuple):
-    """A method with its samples, ready to fit."""
-
-    method: Method
-    estimator: "Classifier"
-    encoder: Encoder
-    samples: Floats
-    title: str = ""  # which tells it from its rivals
-
-
-class Selection(NamedTuple):
-    """The scores by which a method won against others, and the tuner that knows theirs."""
-
-    held_out: "HeldOut"
-    tuner: "Tuner"
+from fewatoms.model.training._selection import Selection
 
 
 def fit_model(
@@ -44,15 +22,14 @@ def fit_model(
     selection: Selection | None = None,
 ) -> FittedModel:
     """Fits the candidate on all its samples, and calibrates it on held-out scores."""
-    estimator, encoder, samples = candidate.estimator, candidate.encoder, grouping.samples
-    is_fair = ~samples.is_picked if samples.is_picked.any() else None
-    estimator.fit_loaded(candidate.samples, samples.labels, grouping.groups, is_fair)
+    encoder, samples = candidate.encoder, grouping.samples
+    estimator = candidate.fit(samples, grouping.groups)
     if selection and estimator.learns_embedding:  # Training a network a third time is too slow.
         held_out = selection.held_out
     else:
-        held_out = estimator.held_out_scores()
+        held_out = candidate.held_out(estimator)
     debiased = selection.tuner.debiased(held_out) if selection else held_out
-    calibration, estimate = assess(estimator, held_out, debiased, grouping, coverage)
+    calibration, estimate = assess(candidate, estimator, held_out, debiased, grouping, coverage)
 
     older = given.older.samples if given.older else None
     samples = with_sources_cached(samples, given.dataset, given.fingerprints, older)
@@ -65,6 +42,8 @@ def fit_model(
         estimate=estimate,
         is_grey=given.are_grey(encoder.format),
         has_high_bit_depth=given.have_high_bit_depth(encoder.format),
+        effort=given.effort,
+        unseen_scores=candidate.unseen,
         thumbnails=given.thumbnails(encoder.format, samples.fingerprints),
     )
     parts, not_saved = estimator.fitted_parts(), estimator.run_params("cpu", None)

@@ -20,6 +20,7 @@ class Given:
     fingerprints: Array
     image_shape: Shape | None
     embed_thumbnails: bool
+    effort: str
     older: TrainingRecord | None = None
 
     def are_grey(self, form: Format) -> bool:

@@ -38,6 +38,8 @@ class TrainingOptions:
     exportable: bool
     embed_thumbnails: bool
     skip_unreadable: bool
+    effort: str
+    adapt: bool
 
     def __post_init__(self) -> None:
         coverage, seed = self.coverage, self.seed
@@ -45,5 +47,7 @@ class TrainingOptions:
             raise InputError(
                 f"The coverage is a share between 0 and 1, such as 0.9, not {coverage!r}."
             )
+        if self.effort not in ("normal", "best"):
+            raise InputError(f"The effort is normal or best, not {self.effort!r}.")
         if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
             raise InputError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")

@@ -6,11 +6,12 @@ It reads no more than the headers of some files, so a mistake costs no wait.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fewatoms._arrays import Shape
+from fewatoms._arrays import Array, Shape
 from fewatoms._methods import Method
 from fewatoms._runtime import Runtime
 from fewatoms._runtime.device import require_torch
@@ -24,8 +25,8 @@ from fewatoms.model.training._readings import ImageReading, PhotoReading, Readin
 if TYPE_CHECKING:
     from fewatoms.classifiers import Classifier
 
-_SECOND_LOOK_SHARE = 0.2
-_QUICK_SIDE = 182  # The default encoder's, at two thirds of the work of 224 px.
+SECOND_LOOK_SHARE = 0.2
+QUICK_SIDE = 182  # The default encoder's, at two thirds of the work of 224 px.
 _EDGES_SIDE = 32  # which their cells are made for
 
 
@@ -36,6 +37,20 @@ class Plan(NamedTuple):
     estimator: "Classifier"
     reading: Reading
     features: str | None  # a name that ``with_features`` knows
+
+    @property
+    def spec(self) -> EncoderSpec | None:
+        """Its pretrained network, if it has one."""
+        return self.reading.spec if isinstance(self.reading, PhotoReading) else None
+
+    @property
+    def title(self) -> str:
+        """What tells it from other plans."""
+        if not (spec := self.spec):
+            return f"{self.method.name} on {self.features}" if self.features else self.method.name
+        size = f" at {spec.size} px" if spec.size not in (None, QUICK_SIDE) else ""
+        tiles = f" with --views {spec.views}" if spec.tiles_a_side else ""
+        return f"{self.method.name} on {Path(spec.name).name}{size}{tiles}"
 
     def estimator_for(self, encoder: Encoder) -> "Classifier":
         """A fresh estimator, which knows what the encoder's samples are made of."""
@@ -53,10 +68,13 @@ class Planner:
     flattens: Shape | None = None  # the shape of the arrays that its vectors were made of
 
     @cached_property
+    def typical_shape(self) -> Array:
+        """The images' median height and width."""
+        return typical_shape(self.dataset.samples[:: len(self.dataset) // 200 + 1])
+
+    @property
     def has_photos(self) -> bool:
-        samples = self.dataset.samples
-        some = samples[:: len(samples) // 200 + 1]
-        return not self.dataset.holds_vectors and not is_small(typical_shape(some))
+        return not self.dataset.holds_vectors and not is_small(self.typical_shape)
 
     def plan(self, method: Method, params: Mapping[str, Any], options: EncoderOptions) -> Plan:
         learns_embedding = method.estimator_class.learns_embedding
@@ -64,7 +82,7 @@ class Planner:
             raise InputError(f"{method.name} prepares its own input: leave out --contrast.")
         spec = self.pretrained(options, learns_embedding)
         if spec and method.estimator_class.takes_views and options.views is None:
-            side = spec.size or (_QUICK_SIDE if spec.name == DEFAULT_ENCODER else None)
+            side = spec.size or (QUICK_SIDE if spec.name == DEFAULT_ENCODER else None)
             spec = EncoderSpec.adaptive(spec.name, side, spec.mirror, len(self.dataset))
         estimator = self._estimator(method, params, options, spec)
         grey, channels = bool(options.grey), parse_choice(options.channels).text
@@ -142,7 +160,7 @@ class Planner:
             if fixed := {"n_views", "texture_features", "colour_features"} & params.keys():
                 raise InputError(f"The encoder decides {min(fixed)}. See --views and --grey.")
             defaults |= {"n_views": spec.n_vectors, "blend": True}
-            defaults["second_look_share"] = _SECOND_LOOK_SHARE if spec.is_adaptive else None
+            defaults["second_look_share"] = SECOND_LOOK_SHARE if spec.is_adaptive else None
             if spec.is_adaptive and (
                 not params.get("blend", True) or params.get("second_look_share", 1) is None
             ):

@@ -1,80 +1,95 @@
-"""What the method ``auto`` becomes: which methods it tries, and how one of them wins."""
+"""How one of several candidates wins."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fewatoms._methods import METHODS
 from fewatoms._runtime import Notify
 from fewatoms.data import hold_out
-from fewatoms.errors import InputError
-from fewatoms.model.training._fit import Candidate, Selection
+from fewatoms.model.training._candidate import Candidate
 from fewatoms.model.training._grouping import Grouping
-from fewatoms.model.training._options import TrainingOptions
-from fewatoms.model.training._plan import Plan, Planner
+
+if TYPE_CHECKING:
+    from fewatoms.classifiers import HeldOut, Tuner
 
 _MAX_HELD_OUT = 3000
+# The standard errors by which another encoder must lead the first, which is the cheapest.
+_CAUTION = 0.5
 
 
-def usual_plans(planner: Planner, options: TrainingOptions) -> list[Plan]:
-    """A plan for each of the usual methods that can take these options."""
-    encoder, notify = options.encoder, planner.runtime.notify
-    if spec := planner.pretrained(encoder):
-        plan = planner.plan(METHODS["kcrc"], options.params, encoder)
-        notify(f"Using kcrc on {spec.name}, the recipe for photos.")
-        return [plan]
-    shallow = [METHODS["kcrc"]] if options.exportable else [METHODS["kcrc"], METHODS["src"]]
-    choices = [(method, encoder) for method in shallow]
-    if encoder.name in ("auto", "pixels") and not planner.dataset.holds_vectors:
-        deep = METHODS["dsdl" if options.exportable else "dsrc-supervised"]
-        if deep.is_installed:
-            choices.append((deep, encoder))
-        elif encoder.name == "auto":
-            # Edge maps are most of what a network would learn, and need none.
-            choices += [(method, replace(encoder, name="edges")) for method in shallow]
-    plans, refusals = [], []
-    for method, own in choices:
-        try:
-            plans.append(planner.plan(method, options.params, own))
-        except InputError as error:
-            refusals.append(str(error))
-    if not plans:
-        raise InputError("\n".join(dict.fromkeys(refusals)))
-    if len(plans) == 1:
-        notify(f"Using {plans[0].method.name}, the only usual method that takes these options.")
-    return plans
+class Selection(NamedTuple):
+    """The winner's place and scores, and the tuner that knows the others' scores."""
+
+    best: int
+    held_out: "HeldOut"
+    tuner: "Tuner"
 
 
-def select_method(
+def select(
     candidates: Sequence[Candidate], grouping: Grouping, seed: int, notify: Notify
-) -> tuple[int, Selection | None]:
-    """Which is best, when each is fitted on three quarters of the groups and scored on the rest."""
-    from sklearn.base import clone
-
-    from fewatoms.classifiers import HELD_OUT_SHARE, HeldOut, Training, Tuner
+) -> Selection | None:
+    """The candidate whose held-out scores give the best probabilities. None means the first."""
+    from fewatoms.classifiers import HeldOut, Training, Tuner
 
     if len(candidates) == 1:
-        return 0, None
-    names, groups, rng = grouping.samples.labels, grouping.groups, np.random.default_rng(seed)
-    labels = np.unique(names, return_inverse=True)[1]
-    held = hold_out(labels, groups, HELD_OUT_SHARE, rng)
-    if not held.any():
+        return None
+    labels = np.unique(grouping.samples.labels, return_inverse=True)[1]
+    rng = np.random.default_rng(seed)
+    is_one_method = len({each.method for each in candidates}) == 1
+    if is_one_method:  # Its own held-out scores then fall on the same rows, and may cover them all.
+        trials = [each.held_out(each.fit(grouping.samples, grouping.groups)) for each in candidates]
+    else:
+        trials = _on_a_quarter(candidates, grouping, rng, notify)
+    rows = reduce(np.intersect1d, (trial.rows for trial in trials))
+    if (is_fair := ~grouping.samples.is_picked[rows]).any():
+        rows = rows[is_fair]
+    if not len(rows):
         notify(f"Using {candidates[0].title}: there is no sample to spare for a comparison.")
-        return 0, None
+        return None
+    shared = [
+        HeldOut(rows, scores[np.intersect1d(own, rows, return_indices=True)[1]])
+        for own, scores in trials
+    ]
+    tuner = Tuner(Training(candidates[0].samples, labels, grouping.groups), rng)
+    best = tuner.best_of(shared, _CAUTION if is_one_method else 0)
+    results = (
+        f"{candidate.title} {np.mean(scores.argmax(axis=1) == labels[rows]):.1%}"
+        for candidate, (_, scores) in zip(candidates, shared, strict=True)
+    )
+    reason = (
+        "which gave the best probabilities"
+        if best or not is_one_method
+        else "since no other was clearly better"
+    )
+    notify(
+        f"Using {candidates[best].title}, {reason} on {len(rows)} held-out samples. "
+        f"Accuracy: {', '.join(results)}."
+    )
+    return Selection(best, trials[best], tuner)
+
+
+def _on_a_quarter(
+    candidates: Sequence[Candidate], grouping: Grouping, rng: np.random.Generator, notify: Notify
+) -> list["HeldOut"]:
+    """Fits each on the same three quarters of the groups, and scores it on the rest."""
+    from sklearn.base import clone
+
+    from fewatoms.classifiers import HELD_OUT_SHARE, HeldOut
+
+    names, groups = grouping.samples.labels, grouping.groups
+    classes, labels = np.unique(names, return_inverse=True)
+    held = hold_out(labels, groups, HELD_OUT_SHARE, rng)
     rows = np.sort(rng.permutation(np.flatnonzero(held))[:_MAX_HELD_OUT])
+    if not len(rows):
+        return [HeldOut(rows, np.empty((0, len(classes))))]
     notify(f"Comparing {len(candidates)} methods on {len(rows)} held-out samples.")
-    trials, results = [], []
+    trials = []
     for candidate in candidates:
         samples = candidate.samples
         fitted = clone(candidate.estimator).fit_loaded(samples[~held], names[~held], groups[~held])
-        scores = fitted.score_loaded(samples[rows])
-        trials.append(HeldOut(rows, scores))
-        results.append(f"{candidate.title} {np.mean(scores.argmax(axis=1) == labels[rows]):.1%}")
-    tuner = Tuner(Training(samples, labels, groups), rng)
-    best = tuner.best_of(trials)
-    notify(
-        f"Using {candidates[best].title}, which gave the best probabilities there. "
-        f"Accuracy: {', '.join(results)}."
-    )
-    return best, Selection(trials[best], tuner)
+        trials.append(
+            candidate.honest(HeldOut(rows, fitted.score_loaded(samples[rows])), classes.tolist())
+        )
+    return trials

@@ -1,22 +1,26 @@
-"""From labelled data to a model: plan, load, fit."""
+"""From labelled data to a model: plan, load, select, fit."""
 
 from dataclasses import replace
 
-from fewatoms._methods import find_method, not_exportable
 from fewatoms._runtime import Runtime
 from fewatoms.data import DataOptions, Dataset, required_groups
 from fewatoms.errors import InputError
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model._samples import TrainingSamples
 from fewatoms.model._signatures import Signatures
-from fewatoms.model.training._features import with_features
-from fewatoms.model.training._fit import Candidate, fit_model
+from fewatoms.model.training._adapting import Adaptation, plan_to_adapt
+from fewatoms.model.training._candidate import candidates_for
+from fewatoms.model.training._effort import Costs
+from fewatoms.model.training._fit import fit_model
 from fewatoms.model.training._given import Given
 from fewatoms.model.training._grouping import Grouping
 from fewatoms.model.training._options import TrainingOptions
-from fewatoms.model.training._plan import Plan, Planner
-from fewatoms.model.training._readings import Loaded, PhotoReading, Reading, Readings
-from fewatoms.model.training._selection import select_method, usual_plans
+from fewatoms.model.training._plan import Planner
+from fewatoms.model.training._readings import Readings
+from fewatoms.model.training._selection import select
+from fewatoms.model.training._usual_plans import at_hand, plans_for, tiled_plan
+
+_NEEDS_NO_TILES = 0.9  # held-out accuracy
 
 
 def train_model(
@@ -28,52 +32,54 @@ def train_model(
         image_shape = dataset.samples.shape[1:]
         dataset = replace(dataset, samples=dataset.samples.reshape(len(dataset), -1))
     dataset.announce(notify)
-    plans = _plans(Planner(dataset, options.seed, runtime, image_shape), options)
-    _check(dataset, options)
 
+    # Plan.
+    planner = Planner(dataset, options.seed, runtime, image_shape)
+    plans, costs = plans_for(planner, options), None
+    _check(dataset, options)
+    to_adapt = plan_to_adapt(plans, options, notify)
+    if to_adapt or options.effort == "best":
+        costs = Costs([plan.spec for plan in plans if plan.spec], notify)
+        notify(costs.training(len(dataset), adapts=to_adapt is not None))
+    plans = at_hand(plans, runtime)
+
+    # Load.
     readings = Readings(dataset, runtime).without_unreadable(
         plans[0].reading, options.skip_unreadable
     )
     dataset = readings.dataset
     _check(dataset, options)
-    loaded = _load(readings, plans, options.seed)
-    candidates = [
-        Candidate(
-            plan.method,
-            plan.estimator_for(own.encoder),
-            own.encoder,
-            own.encoded.samples,
-            _title(plan, plans),
-        )
-        for plan, own in zip(plans, loaded, strict=True)
-    ]
-
-    encoder, encoded = loaded[0]
+    candidates = candidates_for(plans, readings, options.seed)
+    encoder, encoded = candidates[0].loaded
     if (form := encoder.format).takes_images is True and (form.intensity or form.choice):
         notify(f"Taking them as {form}.")
     samples = TrainingSamples.of(dataset, encoded, required_groups(dataset, options.group_by))
     grouping = Grouping.of(samples, options.group_by, encoder, encoded.samples)
-    best, selection = select_method(candidates, grouping, options.seed, notify)
-    if (own := loaded[best].encoded) is not encoded:  # A model knows a sample by its own reading.
-        samples = replace(samples, signatures=Signatures.of(own, dataset))
-    given = Given(dataset, samples.fingerprints, image_shape, options.embed_thumbnails)
+
+    # Select, after adding the candidates that build on the first results.
+    tiled = tiled_plan(planner, options)
+    if tiled and candidates[0].accuracy(grouping) < _NEEDS_NO_TILES:
+        notify("Trying tiles too, in case the classes differ in small details.")
+        candidates += candidates_for([tiled], readings, options.seed)
+    if to_adapt:
+        frozen = next(each for each in candidates if each.spec)
+        adaptation = Adaptation(frozen, dataset, grouping, options.seed, runtime)
+        candidates.append(adaptation.tested())
+    selection = select(candidates, grouping, options.seed, notify)
+    winner = candidates[selection.best if selection else 0]
+    if winner.unseen:
+        winner = adaptation.finished(winner)
+    if costs and winner.spec:
+        notify(costs.prediction(winner.spec))
+
+    # Fit.
+    if winner.loaded.encoded is not encoded:  # A model knows a sample by its own reading of it.
+        samples = replace(samples, signatures=Signatures.of(winner.loaded.encoded, dataset))
+    given = Given(
+        dataset, samples.fingerprints, image_shape, options.embed_thumbnails, options.effort
+    )
     grouping = grouping._replace(samples=samples)
-    return fit_model(candidates[best], grouping, given, float(options.coverage), notify, selection)
-
-
-def _plans(planner: Planner, options: TrainingOptions) -> list[Plan]:
-    if options.method == "auto":
-        plans = usual_plans(planner, options)
-    else:
-        method = find_method(options.method)
-        if options.exportable and not method.estimator_class.exports:
-            raise not_exportable(method.name)
-        plans = [planner.plan(method, options.params, options.encoder)]
-    if planner.runtime.scheduler and not isinstance(plans[0].reading, PhotoReading):
-        planner.runtime.notify(
-            "Only a pretrained encoder's work goes to the cluster, so this runs here."
-        )
-    return plans
+    return fit_model(winner, grouping, given, float(options.coverage), notify, selection)
 
 
 def _check(dataset: Dataset, options: TrainingOptions) -> None:
@@ -82,22 +88,3 @@ def _check(dataset: Dataset, options: TrainingOptions) -> None:
     if len(set(dataset.require_labels())) < 2:
         raise InputError(f"{dataset.source} has only one class. Training needs at least two.")
     required_groups(dataset, options.group_by)
-
-
-def _load(readings: Readings, plans: list[Plan], seed: int) -> list[Loaded]:
-    """Each plan's samples. Plans with the same reading and features share them."""
-    labels, runtime = readings.dataset.require_labels(), readings.runtime
-    shared: dict[tuple[Reading, str | None], Loaded] = {}
-    for _, _, reading, features in plans:
-        if (reading, features) not in shared:
-            loaded = readings.load(reading)
-            shared[reading, features] = with_features(
-                loaded, features, labels, slice(None), seed, runtime
-            )
-    return [shared[plan.reading, plan.features] for plan in plans]
-
-
-def _title(plan: Plan, plans: list[Plan]) -> str:
-    """The method's name, and its features if another plan has the same method."""
-    is_repeated = sum(other.method == plan.method for other in plans) > 1
-    return f"{plan.method.name} on {plan.features}" if is_repeated else plan.method.name
