@@ -25,17 +25,24 @@ def explain(
             "--output", "-o", metavar="PNG", readable=False, help="Draw it, as .png, .svg or .pdf."
         ),
     ] = None,
+    no_heat_map: Annotated[
+        bool, typer.Option("--no-heat-map", help="Save the time of finding where the evidence is.")
+    ] = False,
     photos: options.Photos = None,
     images: options.Images = None,
     columns: options.Columns = None,
     threads: options.Threads = None,
 ) -> None:
-    """Show the training images and the numbers behind one prediction."""
+    """Show the training images and the numbers behind one prediction, and where its evidence is."""
     from fewatoms.model import load
 
     with claimed_output(output, [model_path, Path(image)], "picture"):
         explanation = load(model_path).explain(
-            image, photos=photos, images=images, columns=options.parse_columns(columns)
+            image,
+            photos=photos,
+            images=images,
+            columns=options.parse_columns(columns),
+            heat_map=not no_heat_map,
         )
         _print(explanation)
         if output:
@@ -53,4 +60,6 @@ def _print(explanation: "Explanation") -> None:
             near = ", ".join(each.name for each in atom.nearest)
             rows.append(("", f"{atom.weight:+.3f}", f"an atom near {near}" if near else "an atom"))
         print_table(rows or [("", "no weight at all")])
+    if explanation.where:
+        print(plain(explanation.where))
     print(*map(plain, [*explanation.prediction.doubts, *explanation.notes]), sep="\n")

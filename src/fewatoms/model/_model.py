@@ -115,15 +115,17 @@ class Model(FittedModel):
         photos: str | os.PathLike[str] | None = None,
         images: str | os.PathLike[str] | None = None,
         columns: Mapping[str, str] | None = None,
+        heat_map: bool = True,
     ) -> Explanation:
         """One image's prediction, with the training images and numbers that made it.
 
         ``photos`` is the training data, if it has moved or the model came from another machine.
+        ``heat_map`` finds where in the image the evidence is, which takes most of the time.
         """
         if not isinstance(photos, str | os.PathLike | None):
             raise InputError("photos is a path. For images in memory, train with embed_thumbnails.")
         read_as = DataOptions(images=images, columns=columns or {})
-        return Explainer(self, Path(photos) if photos else None, read_as)(image)
+        return Explainer(self, Path(photos) if photos else None, read_as)(image, heat_map)
 
     def export(
         self,

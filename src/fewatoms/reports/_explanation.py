@@ -8,11 +8,13 @@ from matplotlib.figure import Figure
 
 from fewatoms._text import percent, plain
 from fewatoms.model import Explanation
-from fewatoms.reports._cards import N_SCORES, Card, cards
+from fewatoms.reports._cards import N_SCORES, Card, cards, legend, query_pictures
 from fewatoms.reports._figures import as_users_text, or_new, shortened
 
 _MARGIN, _GAP, _CARD, _QUERY = 0.25, 0.12, 1.4, 2.9
+_BESIDE_HEAT = 2.3  # the query's side, where there are two of it
 _ROW = _CARD + 1.0
+_QUERY_TITLES = "The query", "Where the evidence is"
 _ACCENT, _MUTED, _WARNING = "#1f6f50", "#59636e", "#b3261e"
 
 
@@ -37,7 +39,9 @@ def draw_explanation(explanation: Explanation) -> Figure:
     rows = [cards(leader) for leader in explanation.leaders]
     n_evidence = max(*(len(evidence) for evidence, _ in rows), 1)
     n_columns = max(n_evidence + max(len(rebuilt) for _, rebuilt in rows), 4)
-    left = _MARGIN + _QUERY + 0.35
+    queries = query_pictures(explanation)
+    side = _QUERY if len(queries) == 1 else _BESIDE_HEAT
+    left = _MARGIN + len(queries) * (side + _GAP) + 0.23
     width = left + n_columns * (_CARD + _GAP) - _GAP + _MARGIN
     prediction = explanation.prediction
     warnings = [
@@ -57,10 +61,13 @@ def draw_explanation(explanation: Explanation) -> Figure:
             size=11,
             color=_WARNING,
         )
-    sheet.text(_MARGIN, top, "The query", size=12, weight="bold")
-    sheet.picture(Card(explanation.query, ""), _MARGIN, top + 0.3, _QUERY, 2.45, "a vector")
-    sheet.text(_MARGIN, top + 2.88, "Probability (score)", size=9, color=_MUTED)
-    plot_scores(explanation, sheet.axes(_MARGIN, top + 3.08, _QUERY, 1.6))
+    for column, (title, picture) in enumerate(zip(_QUERY_TITLES, queries, strict=False)):
+        x = _MARGIN + column * (side + _GAP)
+        sheet.text(x, top, title, size=12, weight="bold")
+        sheet.picture(Card(picture, ""), x, top + 0.3, side, min(side, 2.45), "a vector")
+    sheet.text(_MARGIN, top + 2.66, "\n".join(legend(explanation)), size=9)
+    sheet.text(_MARGIN, top + 3.08, "Probability (score)", size=9, color=_MUTED)
+    plot_scores(explanation, sheet.axes(_MARGIN, top + 3.28, _QUERY, 1.5))
 
     for number, (leader, (evidence, rebuilt)) in enumerate(
         zip(explanation.leaders, rows, strict=True)

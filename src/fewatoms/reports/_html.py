@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jinja2
@@ -53,7 +53,7 @@ def _svg(axes: Axes) -> str:
 def evaluation_report(
     model: Model, evaluation: Evaluation, explainer: Explainer | None = None
 ) -> str:
-    explain, dataset = explainer or Explainer(model), evaluation.dataset
+    explain, dataset = partial(explainer or Explainer(model), heat_map=False), evaluation.dataset
     wrong = np.flatnonzero(~evaluation.right)
     worst = wrong[np.argsort(-evaluation.confidences[wrong], kind="stable")][:_N_MISTAKES]
     names, truth = dataset.short_names().tolist(), dataset.require_labels().tolist()

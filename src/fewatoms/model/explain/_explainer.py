@@ -9,7 +9,11 @@ from fewatoms._arrays import Array, Floats, Ints, unit_rows
 from fewatoms.data import DataOptions, as_picture
 from fewatoms.errors import InputError
 from fewatoms.model._fitted import FittedModel
-from fewatoms.model.explain._explanation import Atom, Example, Explanation, Support
+from fewatoms.model.explain._explanation import Atom, Example, Explanation, HeatMap, Support
+from fewatoms.model.explain._grid import cell_patches
+from fewatoms.model.explain._heat import heat_of
+from fewatoms.model.explain._hiding import read
+from fewatoms.model.explain._matches import with_matches
 from fewatoms.model.explain._training_images import TrainingImages
 from fewatoms.model.inference._inputs import read_one
 from fewatoms.model.inference._prediction import predictions
@@ -31,7 +35,8 @@ class Explainer:
         self._classes: dict[int, tuple[Ints, Floats]] = {}
         self._image_format, self._pixels = model.encoder.working_format, model.encoder.pixels
 
-    def __call__(self, image: Any) -> Explanation:
+    def __call__(self, image: Any, heat_map: bool = True) -> Explanation:
+        """With ``heat_map`` it says where too, which takes as long as 10 to 30 predictions."""
         model = self._model
         name, sample = read_one(model, image, self._options)
         encoded = model.encoder.load_queries([sample], model.head.is_in_doubt)
@@ -54,21 +59,31 @@ class Explainer:
             )
             for label, own in zip(ranking, found, strict=False)
         ]
+        heat = None
+        if heat_map and model.format.takes_images:
+            query = read(model.encoder, sample)
+            patches = cell_patches(model.encoder, query)
+            heat = heat_of(model, query, patches, *ranking[:2])
+            if patches is not None:
+                leaders = with_matches(leaders, model.encoder, patches, heat)
         return Explanation(
             prediction,
             model.format.thumbnail(sample),
             {model.classes[label]: float(scores[0, label]) for label in ranking},
             leaders,
-            self._notes(found[0], leaders),
+            self._notes(found[0], leaders, heat),
+            heat,
         )
 
-    def _notes(self, found: Evidence, leaders: list[Support]) -> list[str]:
+    def _notes(self, found: Evidence, leaders: list[Support], heat: HeatMap | None) -> list[str]:
         notes = [f"A class's score is {found.rule}."]
         if leaders[0].reconstruction is not None and not (self._pixels and found.is_direct):
             notes.append(
                 "The score does not come from pixels. The rebuilt picture only illustrates it, by "
                 "mixing the training images as the weights do."
             )
+        if heat and heat.is_coarse:
+            notes.append("The heat map is coarse, because this encoder is slow.")
         if self._pixels and self._pixels.n_bands:
             notes.append("This model also compares how bright the images are.")
         atoms = [atom for leader in leaders for atom in leader.atoms]

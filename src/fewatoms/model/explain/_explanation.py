@@ -1,12 +1,49 @@
 """Why an image got its label. Every weight and score here is one that made the decision."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from fewatoms._arrays import Array
+from fewatoms._arrays import Array, Floats
 from fewatoms._text import percent
+from fewatoms.model.explain._hiding import stretched
 from fewatoms.model.inference._prediction import Prediction
 
 Picture = Array  # (height, width, 3), 8-bit
+_PLACES = (
+    ("at the top left", "at the top", "at the top right"),
+    ("on the left", "in the middle", "on the right"),
+    ("at the bottom left", "at the bottom", "at the bottom right"),
+)
+
+
+class Box(NamedTuple):
+    """A part of an upright image, in shares of its width and height from the top left."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def place(self) -> str:
+        """The ninth of the image that its centre is in, such as "at the top left"."""
+        return _PLACES[int(1.5 * (self.top + self.bottom))][int(1.5 * (self.left + self.right))]
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """Where in the query the leading class gains on the runner-up."""
+
+    # A square grid over the whole upright query: an estimate of how much of the lead in score is
+    # lost by hiding each cell. A cell below zero speaks for the runner-up.
+    values: Floats
+    hottest: Box | None  # None if no part speaks for the leading class
+    is_spread: bool  # no spot that was hidden cost a quarter of the lead
+    is_coarse: bool  # the encoder is costly, so few spots were hidden
+
+    def at_size(self, height: int, width: int) -> Floats:
+        """``values`` for each pixel of a picture of the query."""
+        return stretched(self.values, height, width)
 
 
 @dataclass(frozen=True)
@@ -16,6 +53,7 @@ class Example:
     name: str
     weight: float
     picture: Picture | None  # None if the image cannot be found
+    match: Box | None = None  # its part that is most like the query's hottest, if that was sought
 
 
 @dataclass(frozen=True)
@@ -55,3 +93,15 @@ class Explanation:
     scores: dict[str, float]  # best first
     leaders: list[Support]  # the label's class, then the runner-up
     notes: list[str]  # how to read it
+    heat: HeatMap | None = None  # None for a vector, or if it was not asked for
+
+    @property
+    def where(self) -> str | None:
+        """Where the evidence lies, in a sentence."""
+        if self.heat is None:
+            return None
+        choice = " rather than ".join(leader.label for leader in self.leaders)
+        if self.heat.hottest is None:
+            return f"No one part of the image speaks for {choice}."
+        spread = "spread out, and " if self.heat.is_spread else ""
+        return f"The evidence for {choice} is {spread}strongest {self.heat.hottest.place}."
