@@ -239,7 +239,8 @@ def test_explain_export_and_the_reports(run, make_folder, tmp_path):
     assert run("train photos -o m --method dpl").code == 0
     assert run("explain m -o why.png", new).out.startswith("down: ")
     assert (tmp_path / "why.png").read_bytes().startswith(b"\x89PNG")
-    assert run("explain m -o why.png", new).code == 0
+    assert "The evidence for down rather than across is" in run("explain m -o why.png", new).out
+    assert "evidence" not in run("explain m --no-heat-map", new).out
     shutil.copy("m", "other")
     (tmp_path / "labels.csv").write_text("path,label")
     for line in (

@@ -22,6 +22,7 @@ def test_every_family_explains_the_decision_that_it_makes(path, tmp_path):
     assert (first.label, first.probability) == (prediction.label, prediction.confidence)
     assert [first.score, second.score] == list(explanation.scores.values())[:2]
     assert first.examples or first.atoms
+    assert (explanation.heat is not None) == model.format.takes_images
     labels = dict(zip(model.record.samples.names, model.record.samples.labels, strict=True))
     assert all(labels[each.name] == first.label for each in first.examples)
     save_plot(draw_explanation(explanation), tmp_path / "why.png")

@@ -68,10 +68,11 @@ def test_eight_clients_get_their_own_answers_and_leave_nothing(server):
         answers, server.model.predict(server.queries), strict=True
     ):
         assert as_form == plain
+        assert "Where the evidence is" in page
         assert plain["probabilities"] == pytest.approx(expected.probabilities, abs=1e-4)
         assert f">{expected.label.replace('<b>', '&lt;b&gt;')} (" in page
         pictures = list(map(base64.b64decode, re.findall(r"base64,([^\"]+)", page)))
-        assert len(pictures) == 11
+        assert len(pictures) == 12
         assert not any(b"SECRET" in picture for picture in pictures)
     assert [
         path

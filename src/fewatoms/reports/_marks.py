@@ -28,10 +28,10 @@ def boxed(picture: Array | None, box: Box | None) -> Array | None:
         return picture
     image = _enlarged(picture)
     corners = np.rint(np.multiply(box, 2 * (image.width - 1, image.height - 1)))
-    ImageDraw.Draw(image).rectangle(corners.tolist(), outline="black", width=4)
+    ImageDraw.Draw(image).rectangle(corners.tolist(), outline="black", width=6)
     if min(corners[2:] - corners[:2]) >= 2:
         inner = corners + np.array([1, 1, -1, -1])
-        ImageDraw.Draw(image).rectangle(inner.tolist(), outline="white", width=2)
+        ImageDraw.Draw(image).rectangle(inner.tolist(), outline="white", width=4)
     return np.asarray(image)
 
 

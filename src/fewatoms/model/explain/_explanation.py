@@ -38,7 +38,7 @@ class HeatMap:
     # lost by hiding each cell. A cell below zero speaks for the runner-up.
     values: Floats
     hottest: Box | None  # None if no part speaks for the leading class
-    is_spread: bool  # no spot that was hidden cost a quarter of the lead
+    is_spread: bool  # that box holds less than a quarter of the heat
     is_coarse: bool  # the encoder is costly, so few spots were hidden
 
     def at_size(self, height: int, width: int) -> Floats:

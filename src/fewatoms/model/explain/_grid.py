@@ -18,8 +18,12 @@ def squared_distances() -> Ints:
 
 def cell_patches(encoder: Encoder, image: Floats) -> Floats | None:
     """A row for each cell: the mean of the encoder's patch vectors there, if it has such."""
-    if (patches := encoder.patches(image)) is None:
-        return None
+    patches = encoder.patches(image)
+    return None if patches is None else cell_means(patches)
+
+
+def cell_means(patches: Floats) -> Floats:
+    """(n, n, length) for another square grid, as a row for each cell."""
     edges, starts = np.linspace(0, len(patches), SIDE + 1)[:, None], np.arange(len(patches))
     shares = np.diff((edges - starts).clip(0, 1), axis=0) * SIDE / len(patches)
     return np.asarray(shares @ patches.transpose(2, 0, 1) @ shares.T).reshape(-1, SIDE**2).T

@@ -7,14 +7,21 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model.explain._explanation import HeatMap
-from fewatoms.model.explain._grid import SIDE, best_box, box_means, squared_distances
-from fewatoms.model.explain._hiding import mask_cost, samples_without
+from fewatoms.model.explain._grid import (
+    SIDE,
+    best_box,
+    box_means,
+    cell_means,
+    cells_of,
+    squared_distances,
+)
+from fewatoms.model.explain._hiding import glances_without, mask_cost
 
 _BUDGET = 20  # in views by the default encoder
 _FEWEST_SPOTS, _COARSE_BELOW, _MOST_SPOTS = 8, 14, 64
 _COVERINGS, _LARGEST_SPOT = 3, 0.25  # how often a cell is hidden, and the most of an image at once
 _NOISE = 0.1  # in a measured loss, as a share of its variance
-_SMALL_LOSS = 0.25  # of the lead
+_SPREAD_BELOW = 0.25  # of all the heat, in the hottest box
 
 
 def heat_of(
@@ -24,15 +31,19 @@ def heat_of(
     cost = max(mask_cost(model.encoder), _BUDGET / _MOST_SPOTS)
     spots = _spots(max(round(_BUDGET / cost), _FEWEST_SPOTS))
     masks = [np.zeros((SIDE, SIDE)), *spots.reshape(-1, SIDE, SIDE)]
-    scores = model.head.scores(model.vectors_of(samples_without(model.encoder, image, masks)))
+    glances = glances_without(model.encoder, image, masks)
+    samples = np.stack([each.sample for each in glances])
+    scores = model.head.scores(model.vectors_of(samples))
     leads = scores[:, first] - scores[:, second]
-    losses = leads[0] - leads[1:]
-    values = _fitted(spots, losses, patches).reshape(SIDE, SIDE)
-    heats = box_means(values)
+    # Where hiding changes nothing, rounding errors would be drawn as heat.
+    is_changed = (samples[1:] != samples[0]).reshape(len(spots), -1).any(axis=1)
+    losses = (leads[0] - leads[1:]) * is_changed
+    values = _fitted(spots, losses, patches, _leeway(glances[0].attention)).reshape(SIDE, SIDE)
+    hottest = best_box(box_means(warmth := values.clip(min=0)))
     return HeatMap(
         values,
-        best_box(heats) if heats.max() > 0 else None,
-        is_spread=bool(losses.max() < _SMALL_LOSS * leads[0]),
+        hottest if warmth.any() else None,
+        is_spread=bool(warmth.ravel()[cells_of(hottest)].sum() < _SPREAD_BELOW * warmth.sum()),
         is_coarse=len(spots) < _COARSE_BELOW,
     )
 
@@ -50,7 +61,15 @@ def _spots(count: int) -> Floats:
     return around[chosen].astype(np.float64)
 
 
-def _fitted(spots: Floats, losses: Floats, patches: Floats | None) -> Floats:
+def _leeway(attention: Floats) -> Floats:
+    """How much each cell may matter, before any is hidden: more where the network attends."""
+    # A few stray patches take far more attention than any subject does.
+    capped = np.minimum(attention, np.quantile(attention, 0.95))
+    near = np.exp(-0.8 * squared_distances())
+    return np.asarray(np.sqrt(near @ cell_means(capped[..., None])[:, 0] / near.sum(axis=1) + 1e-9))
+
+
+def _fitted(spots: Floats, losses: Floats, patches: Floats | None, leeway: Floats) -> Floats:
     """Each cell's part in the losses, as the mean of a Gaussian process.
 
     Cells are taken to matter alike if they are near, and if the network sees the like in them.
@@ -62,7 +81,7 @@ def _fitted(spots: Floats, losses: Floats, patches: Floats | None) -> Floats:
     else:
         own = unit_rows(patches - patches.mean(axis=0))
         alike = np.exp(own @ own.T - 1 - squared_distances() / (5.5 * reach))
-    with_cells = spots @ alike
+    with_cells = spots @ (alike * np.outer(leeway, leeway))
     system = with_cells @ spots.T
     system += _NOISE * system.diagonal().mean() * np.eye(len(spots))
     return np.asarray(np.linalg.solve(system, losses) @ with_cells)

@@ -1,7 +1,7 @@
 """An image as a model has read it, and the model's samples for it with parts hidden."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -22,17 +22,24 @@ def read(encoder: Encoder, sample: Any) -> Floats:
     return np.asarray(encoder.working_format.load([sample])[0][0])
 
 
-def samples_without(encoder: Encoder, image: Floats, masks: Sequence[Floats]) -> Floats:
-    """A sample for each mask, with what it covers painted in the image's mean colour."""
-    change = image.mean(axis=(0, 1), dtype=np.float64).astype(np.float32) - image
+class Glance(NamedTuple):
+    sample: Floats
+    attention: Floats  # (n, n), to the parts of the image; n is 1 if the encoder has none
+
+
+def glances_without(encoder: Encoder, image: Floats, masks: Sequence[Floats]) -> list[Glance]:
+    """One for each mask, with what it covers painted in the image's median colour."""
+    # The mean would carry the subject's colour, and so its evidence, into the background.
+    change = np.median(image, axis=(0, 1)) - image
 
     def hidden(mask: Floats) -> Floats:
         return image + stretched(mask, *image.shape[:2])[..., None] * change
 
     if isinstance(encoder, PretrainedEncoder):
-        return np.stack(parallel_map(lambda mask: _glance(encoder, hidden(mask)), masks))
+        return parallel_map(lambda mask: _glance(encoder, hidden(mask)), masks)
     assert isinstance(encoder, PlainEncoder)
-    return np.concatenate([encoder.encode(hidden(mask)[None], {}).samples for mask in masks])
+    samples = (encoder.encode(hidden(mask)[None], {}).samples[0] for mask in masks)
+    return [Glance(sample, np.ones((1, 1))) for sample in samples]
 
 
 def stretched(grid: Floats, height: int, width: int) -> Floats:
@@ -49,7 +56,7 @@ def view_cost(encoder: Encoder) -> float:
 
 
 def mask_cost(encoder: Encoder) -> float:
-    """Of one mask in ``samples_without``, in the same unit."""
+    """Of one mask in ``glances_without``, in the same unit."""
     return view_cost(encoder) * _n_views(encoder) if isinstance(encoder, PretrainedEncoder) else 0
 
 
@@ -59,10 +66,10 @@ def _n_views(encoder: PretrainedEncoder) -> int:
     return 1 if spec.is_adaptive else spec.n_query_views
 
 
-def _glance(encoder: PretrainedEncoder, image: Floats) -> Floats:
+def _glance(encoder: PretrainedEncoder, image: Floats) -> Glance:
     network = encoder.network
     looks, count = network.look(image, _n_views(encoder)), network.spec.n_query_views
     if network.spec.is_adaptive:  # A head in doubt finds the first look again.
         looks = looks._replace(vectors=looks.vectors.repeat(count, axis=0))
     row = network.row(looks, count)
-    return row if encoder.keeps_views else network.mean_of_views(row)
+    return Glance(row if encoder.keeps_views else network.mean_of_views(row), looks.attention[0])

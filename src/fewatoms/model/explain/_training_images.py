@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,8 +10,10 @@ import numpy as np
 
 from fewatoms._arrays import Array, Floats
 from fewatoms.data import (
+    MAX_SIDE,
     DataOptions,
     Dataset,
+    PhotoFormat,
     as_picture,
     fingerprints,
     holds_many,
@@ -21,6 +24,9 @@ from fewatoms.errors import InputError
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model._sources import known_places, training_names
 from fewatoms.model.inference._inputs import options_for
+
+# A thumbnail is already in the model's channels and range, which must not be applied again.
+_PICTURES = PhotoFormat(MAX_SIDE, grey=False, intensity=None)
 
 
 class _Search:
@@ -126,8 +132,10 @@ class TrainingImages:
 
     def picture(self, row: int) -> Array | None:
         """A small picture of a training image, if one can be had."""
-        if (sample := self.likeness(row)) is not None:
+        if (sample := self.sample(row)) is not None:
             return self._model.format.thumbnail(sample)
+        if thumbnails := self._model.record.thumbnails:
+            return _PICTURES.thumbnail(thumbnails.file(row))
         return None if (pixels := self.pixels(row)) is None else as_picture(pixels)
 
     def pixels(self, row: int) -> Floats | None:
@@ -135,8 +143,11 @@ class TrainingImages:
         model, form = self._model, self._model.encoder.working_format
         if form is None:
             return None
-        if (sample := self.likeness(row)) is not None:
+        if (sample := self.sample(row)) is not None:
             return np.asarray(form.load([sample])[0][0])
+        if thumbnails := model.record.thumbnails:
+            plain = replace(form, intensity=None, choice=None)
+            return np.asarray(plain.load([thumbnails.file(row)])[0][0])
         if not model.holds_training_images:
             return None
         if model.transduction:
