@@ -152,7 +152,7 @@ def test_in_a_browser(server, browser, width):
     page.get_by_text("It knows 3 classes: <b>a, b, c").wait_for()
     page.set_input_files("#file", server.queries[0])
     assert page.inner_text("#label").startswith("<b>a (")
-    assert page.locator("#answer img").count() == 11
+    assert page.locator("#answer img").count() == 12
     assert errors == []  # The policy refused nothing that the page needs.
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.set_input_files("#file", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"text"})
