@@ -8,7 +8,7 @@ from PIL import ExifTags, Image
 
 import fewatoms
 from fewatoms import reports
-from fewatoms.encoders.pretrained import PretrainedNetwork
+from fewatoms.encoders.pretrained import PretrainedNetwork, _photos
 from fewatoms.model.explain import _hiding
 from fewatoms.reports._cards import cards, query_pictures
 
@@ -64,7 +64,7 @@ def test_the_part_that_decides_is_the_hottest(encoder, convert, options, rng):
     )
     assert_array_equal(model.explain(query).heat.values, explanation.heat.values)
     # With nothing hidden, the model sees just what it sees in ``predict``.
-    image = _hiding.read(model.encoder, query)
+    image = model.encoder.read(query)
     [glance] = _hiding.glances_without(model.encoder, image, [np.zeros((2, 2))])
     [sample] = model.encoder.load_queries([query], None).samples
     first = slice(model.encoder.network.width if encoder != "pixels" else None)
@@ -108,8 +108,8 @@ def test_a_costly_encoder_gets_fewer_passes(
     tiny_network, rng, monkeypatch, cost, n_looks, n_matches
 ):
     model, query = train(rng, encoder=tiny_network), planted("red", TOP_RIGHT, rng)
-    work = _hiding.view_cost(model.encoder) * _hiding._DEFAULT_WORK
-    monkeypatch.setattr(_hiding, "_DEFAULT_WORK", work / cost)
+    work = model.encoder.view_cost * _photos._DEFAULT_WORK
+    monkeypatch.setattr(_photos, "_DEFAULT_WORK", work / cost)
     counts, look = [], PretrainedNetwork.look
     monkeypatch.setattr(PretrainedNetwork, "look", lambda *a: counts.append(a[2]) or look(*a))
     plain = model.explain(query, heat_map=False)

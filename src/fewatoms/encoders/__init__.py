@@ -1,9 +1,17 @@
 """Images in, vectors out, behind one protocol. PyTorch is imported only when a network runs."""
 
-from fewatoms.encoders._base import Encoded, Encoder, Features, Known
+from fewatoms.encoders._base import Encoded, Encoder, Features, Glance, Known
 from fewatoms.encoders._batches import Loader, encode_all, run_chunks
 from fewatoms.encoders._plain import PlainEncoder
 
 __all__ = [
-    "Encoded", "Encoder", "Features", "Known", "Loader", "PlainEncoder", "encode_all", "run_chunks",
-]  # fmt: skip
+    "Encoded",
+    "Encoder",
+    "Features",
+    "Glance",
+    "Known",
+    "Loader",
+    "PlainEncoder",
+    "encode_all",
+    "run_chunks",
+]

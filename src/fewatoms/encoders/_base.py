@@ -47,6 +47,13 @@ class Encoded(NamedTuple):
         return cls(np.concatenate(samples), failed, *map(np.concatenate, (prints, sketches)))
 
 
+class Glance(NamedTuple):
+    """An encoder's quickest look at one image."""
+
+    sample: Floats
+    attention: Floats  # (n, n), to the parts of the image; n is 1 if the encoder has none
+
+
 class Features(PicklesFields, ABC):
     """A step from arrays to vectors: pixels, edge maps or a trained network."""
 
@@ -102,6 +109,24 @@ class Encoder(PicklesFields, ABC):
     def for_more_samples(self, samples: Floats, count: int) -> tuple[Self, Floats]:
         """This encoder and its ``samples``, as training on ``count`` would have made them."""
         return self, samples
+
+    @abstractmethod
+    def read(self, sample: Any) -> Floats:
+        """One readable input in its format: upright, and in the model's channels and range."""
+
+    @abstractmethod
+    def glance(self, image: Floats) -> Glance:
+        """The sample of an image that has been ``read``, with no second look."""
+
+    @property
+    def view_cost(self) -> float:
+        """Roughly, in views by the default network. A clock would make results vary."""
+        return 0.0
+
+    @property
+    def glance_cost(self) -> float:
+        """In the same unit."""
+        return 0.0
 
     @abstractmethod
     def fingerprint(self, sample: Any) -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats, Shape
 from fewatoms.data import Failures, ImageFormat, Samples, VectorFormat, fingerprints, sketch
-from fewatoms.encoders._base import Encoded, Encoder, Features, Known
+from fewatoms.encoders._base import Encoded, Encoder, Features, Glance, Known
 
 if TYPE_CHECKING:
     from fewatoms.encoders._graph import Graph
@@ -64,6 +64,14 @@ class PlainEncoder(Encoder):
             sketches = sketch(arrays, self.reads_photos)
         samples = self.features.encode(arrays) if self.features else arrays
         return Encoded(samples, failures, fingerprints(arrays), sketches)
+
+    def read(self, sample: Any) -> Floats:
+        return np.asarray(self.format.load([sample])[0][0])
+
+    def glance(self, image: Floats) -> Glance:
+        return Glance(
+            self.features.encode(image[None])[0] if self.features else image, np.ones((1, 1))
+        )
 
     def fingerprint(self, sample: Any) -> int | None:
         arrays, failures = self.format.load([sample])

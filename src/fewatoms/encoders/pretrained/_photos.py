@@ -9,7 +9,7 @@ import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Shape
 from fewatoms.data import PhotoFormat, Samples, content_hash
-from fewatoms.encoders._base import Encoded, Encoder, Known
+from fewatoms.encoders._base import Encoded, Encoder, Glance, Known
 from fewatoms.encoders.pretrained._network import PretrainedNetwork
 from fewatoms.encoders.pretrained._photo_batch import PhotoBatch, shortened
 from fewatoms.encoders.pretrained._spec import COLOUR_FEATURES, SHORT_NAMES, EncoderSpec
@@ -17,6 +17,8 @@ from fewatoms.errors import InputError
 
 if TYPE_CHECKING:
     from fewatoms.encoders._graph import Graph
+
+_DEFAULT_WORK = 23e6 * 182**2  # of a view by the default network: its graph's bytes, by its pixels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +62,29 @@ class PretrainedEncoder(Encoder):
 
     def scene_vectors(self, samples: Floats) -> Floats:
         return samples[:, : self.network.content_width]
+
+    @property
+    def view_cost(self) -> float:
+        return len(self.network.graph) * (self.network.spec.size or 0) ** 2 / _DEFAULT_WORK
+
+    @property
+    def glance_cost(self) -> float:
+        return self.view_cost * self._views_in_a_glance
+
+    @property
+    def _views_in_a_glance(self) -> int:
+        return 1 if self.network.spec.is_adaptive else self.network.spec.n_query_views
+
+    def read(self, sample: Any) -> Floats:
+        return self.format.read(sample)
+
+    def glance(self, image: Floats) -> Glance:
+        network, count = self.network, self.network.spec.n_query_views
+        looks = network.look(image, self._views_in_a_glance)
+        if network.spec.is_adaptive:  # A head in doubt finds the first look again.
+            looks = looks._replace(vectors=looks.vectors.repeat(count, axis=0))
+        row = network.row(looks, count)
+        return Glance(row if self.keeps_views else network.mean_of_views(row), looks.attention[0])
 
     def patches(self, image: Floats) -> Floats | None:
         return self.network.patches(image)

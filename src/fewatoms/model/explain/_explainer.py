@@ -12,7 +12,6 @@ from fewatoms.model._fitted import FittedModel
 from fewatoms.model.explain._explanation import Atom, Example, Explanation, HeatMap, Support
 from fewatoms.model.explain._grid import cell_patches
 from fewatoms.model.explain._heat import heat_of
-from fewatoms.model.explain._hiding import read
 from fewatoms.model.explain._matches import with_matches
 from fewatoms.model.explain._training_images import TrainingImages
 from fewatoms.model.inference._inputs import read_one
@@ -61,7 +60,7 @@ class Explainer:
         ]
         heat = None
         if heat_map and model.format.takes_images:
-            query = read(model.encoder, sample)
+            query = model.encoder.read(sample)
             patches = cell_patches(model.encoder, query)
             heat = heat_of(model, query, patches, *ranking[:2])
             if patches is not None:
@@ -130,15 +129,13 @@ class Explainer:
         model = self._model
         if label not in self._classes:
             rows = np.flatnonzero(model.record.samples.labels == model.classes[label])
-            samples = {
-                row: self._images.likeness(row) for row in rows[:: len(rows) // _MAX_SEARCHED + 1]
-            }
-            samples = {row: sample for row, sample in samples.items() if sample is not None}
-            vectors: Floats = np.empty((0, model.head.n_features))
-            if samples:
-                encoded = model.encoder.load(list(samples.values()))
-                vectors = unit_rows(model.vectors_of(encoded.samples))
-            self._classes[label] = np.array(list(samples), int), vectors
+            rows, samples = self._images.samples_of(rows[:: len(rows) // _MAX_SEARCHED + 1])
+            vectors = (
+                unit_rows(model.vectors_of(samples))
+                if len(rows)
+                else np.empty((0, model.head.n_features))
+            )
+            self._classes[label] = rows, vectors
         return self._classes[label]
 
     def _rebuilt(

@@ -15,7 +15,7 @@ from fewatoms.model.explain._grid import (
     cells_of,
     squared_distances,
 )
-from fewatoms.model.explain._hiding import glances_without, mask_cost
+from fewatoms.model.explain._hiding import glances_without
 
 _BUDGET = 20  # in views by the default encoder
 _FEWEST_SPOTS, _COARSE_BELOW, _MOST_SPOTS = 8, 14, 64
@@ -28,7 +28,7 @@ def heat_of(
     model: FittedModel, image: Floats, patches: Floats | None, first: int, second: int
 ) -> HeatMap:
     """For the lead of class ``first`` over ``second``. ``patches`` has a row for each cell."""
-    cost = max(mask_cost(model.encoder), _BUDGET / _MOST_SPOTS)
+    cost = max(model.encoder.glance_cost, _BUDGET / _MOST_SPOTS)
     spots = _spots(max(round(_BUDGET / cost), _FEWEST_SPOTS))
     masks = [np.zeros((SIDE, SIDE)), *spots.reshape(-1, SIDE, SIDE)]
     glances = glances_without(model.encoder, image, masks)

@@ -9,7 +9,6 @@ from fewatoms.data import PhotoFormat
 from fewatoms.encoders import Encoder
 from fewatoms.model.explain._explanation import Box, Example, HeatMap, Support
 from fewatoms.model.explain._grid import SIDE, best_box, box_means, cell_patches, cells_of, in_boxes
-from fewatoms.model.explain._hiding import view_cost
 
 _BUDGET, _FEWEST = 12, 2  # in views by the default encoder, and in photos
 
@@ -34,7 +33,7 @@ def with_matches(
 
     in_turn = chain.from_iterable(zip_longest(*map(_photos, leaders)))
     shown = [each for each in in_turn if each and each.picture is not None]
-    shown = shown[: max(round(_BUDGET / view_cost(encoder)), _FEWEST)]
+    shown = shown[: max(round(_BUDGET / encoder.view_cost), _FEWEST)]
     boxes = dict(zip(map(id, shown), parallel_map(find, shown), strict=True))
 
     def matched(examples: list[Example]) -> list[Example]:

@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fewatoms._arrays import Array, Floats
+from fewatoms._arrays import Array, Floats, Ints
 from fewatoms.data import (
-    MAX_SIDE,
     DataOptions,
     Dataset,
-    PhotoFormat,
     as_picture,
     fingerprints,
     holds_many,
@@ -24,9 +22,6 @@ from fewatoms.errors import InputError
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model._sources import known_places, training_names
 from fewatoms.model.inference._inputs import options_for
-
-# A thumbnail is already in the model's channels and range, which must not be applied again.
-_PICTURES = PhotoFormat(MAX_SIDE, grey=False, intensity=None)
 
 
 class _Search:
@@ -125,17 +120,24 @@ class TrainingImages:
             if (at := self._searches[place].find(row)) is not None:
                 yield _Found(self._searches[place].dataset.samples[at])
 
-    def likeness(self, row: int) -> Any:
-        """``sample``, or else its thumbnail's file, or None."""
-        sample, thumbnails = self.sample(row), self._model.record.thumbnails
-        return thumbnails.file(row) if sample is None and thumbnails else sample
+    def samples_of(self, rows: Ints) -> tuple[Ints, Floats]:
+        """Those of the rows whose images or thumbnails can be had, and the encoder's samples."""
+        encoder: Any = self._model.encoder
+        found = {row: own for row in rows.tolist() if (own := self.sample(row)) is not None}
+        parts = [(encoder, found)]
+        if thumbnails := self._model.record.thumbnails:
+            files = {row: thumbnails.file(row) for row in rows.tolist() if row not in found}
+            parts.append((replace(encoder, format=_for_pictures(encoder.format)), files))
+        samples = [each.load(list(inputs.values())).samples for each, inputs in parts if inputs]
+        kept = np.array([row for _, inputs in parts for row in inputs], int)
+        return kept, np.concatenate(samples) if samples else np.empty((0, *encoder.sample_shape))
 
     def picture(self, row: int) -> Array | None:
         """A small picture of a training image, if one can be had."""
         if (sample := self.sample(row)) is not None:
             return self._model.format.thumbnail(sample)
         if thumbnails := self._model.record.thumbnails:
-            return _PICTURES.thumbnail(thumbnails.file(row))
+            return _for_pictures(self._model.format).thumbnail(thumbnails.file(row))
         return None if (pixels := self.pixels(row)) is None else as_picture(pixels)
 
     def pixels(self, row: int) -> Floats | None:
@@ -146,8 +148,7 @@ class TrainingImages:
         if (sample := self.sample(row)) is not None:
             return np.asarray(form.load([sample])[0][0])
         if thumbnails := model.record.thumbnails:
-            plain = replace(form, intensity=None, choice=None)
-            return np.asarray(plain.load([thumbnails.file(row)])[0][0])
+            return np.asarray(_for_pictures(form).load([thumbnails.file(row)])[0][0])
         if not model.holds_training_images:
             return None
         if model.transduction:
@@ -181,6 +182,11 @@ class TrainingImages:
 
     def _search(self, source: Path) -> _Search:
         return _Search(read_path(source, options=self._options), self._model)
+
+
+def _for_pictures(form: Any) -> Any:
+    """A thumbnail is already in the model's channels and range, which must not be applied again."""
+    return replace(form, intensity=None, choice=None)
 
 
 def _originals_of(scaled: Floats) -> Iterator[Floats]:
