@@ -14,6 +14,11 @@ from fewatoms.deep import _adaptation
 from fewatoms.model.training import _adapting, _usual_plans
 
 
+def set_steps(monkeypatch, count):
+    for name in ("STEPS", "STEPS_A_FOLD"):
+        monkeypatch.setattr(_adapting, name, count)
+
+
 @pytest.fixture
 def always_kept(monkeypatch):
     monkeypatch.setattr(
@@ -23,7 +28,7 @@ def always_kept(monkeypatch):
 
 @pytest.fixture
 def trained_on(monkeypatch):
-    """The labels of the photos that each adaptation was given."""
+    """The groups of the photos that each adaptation was given."""
     seen, adapted = [], _adaptation.adapted
 
     def noting(backbone, images, labels, groups, **options):
@@ -37,7 +42,7 @@ def trained_on(monkeypatch):
 def test_an_adapted_model_is_an_ordinary_one(
     make_photos, tiny_network, always_kept, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(_adaptation, "_STEPS", 10)
+    set_steps(monkeypatch, 10)
     frozen = fewatoms.train(folder := make_photos(), encoder=tiny_network)
     model = fewatoms.train(folder, encoder=tiny_network, adapt=True)
     assert "adapted tiny" in str(model.encoder)
@@ -65,7 +70,7 @@ def test_a_network_that_learned_its_photos_by_heart_gets_no_credit(
     photo, rng, tiny_network, always_kept, monkeypatch, trained_on
 ):
     """The labels are arbitrary, so new photos would be right half of the time."""
-    monkeypatch.setattr(_adaptation, "_STEPS", 150)
+    set_steps(monkeypatch, 150)
     monkeypatch.setattr(_adaptation, "_LEARNING_RATE", 0.02)
     monkeypatch.setattr(_adaptation, "_SHARE_MERGED", 1)
     monkeypatch.setattr(_adaptation, "_SIDE", 64)
@@ -88,7 +93,7 @@ def test_a_network_that_learned_its_photos_by_heart_gets_no_credit(
 def test_an_adaptation_that_does_not_help_is_dropped(
     make_photos, tiny_network, monkeypatch, trained_on
 ):
-    monkeypatch.setattr(_adaptation, "_STEPS", 5)
+    set_steps(monkeypatch, 5)
     monkeypatch.setattr(_adaptation, "_LEARNING_RATE", 50.0)
     folder, notices = make_photos(), []
     model = fewatoms.train(folder, encoder=tiny_network, adapt=True, notify=notices.append)
@@ -102,7 +107,7 @@ def test_an_adaptation_that_does_not_help_is_dropped(
 def test_best_says_what_it_will_cost_and_what_it_chose(
     run, make_photos, tiny_network, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(_adaptation, "_STEPS", 2)
+    set_steps(monkeypatch, 2)
     for name, folder in (
         ("DEFAULT", tiny_network),
         ("LARGER", tiny_network),

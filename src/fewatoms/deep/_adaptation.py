@@ -20,7 +20,6 @@ from fewatoms.encoders.pretrained.build._backbone import Backbone
 from fewatoms.errors import InputError
 
 _RANK = 8
-_STEPS = 60
 _LEARNING_RATE = 2e-3
 _BATCH_SIZE = 33
 _CLASSES_A_BATCH = 11
@@ -51,7 +50,7 @@ def adapted(
     seed: int,
     device: str,
     progress: bool | None,
-    steps: int = _STEPS,
+    steps: int,
 ) -> Backbone:
     """A copy of ``backbone``, with low-rank updates trained and merged into its weights.
 
@@ -73,7 +72,7 @@ def adapted(
     return _merged(backbone, updates)
 
 
-def adaptation_passes(steps: int = _STEPS) -> float:
+def adaptation_passes(steps: int) -> float:
     """What ``adapted`` costs, in forward passes of one 224 px image through the same network."""
     return steps * _BATCH_SIZE * (_SIDE / USUAL_SIDE) ** 2 * _PASSES_A_GRADIENT
 

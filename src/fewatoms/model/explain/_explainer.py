@@ -129,13 +129,11 @@ class Explainer:
         model = self._model
         if label not in self._classes:
             rows = np.flatnonzero(model.record.samples.labels == model.classes[label])
-            rows, samples = self._images.samples_of(rows[:: len(rows) // _MAX_SEARCHED + 1])
-            vectors = (
-                unit_rows(model.vectors_of(samples))
-                if len(rows)
-                else np.empty((0, model.head.n_features))
-            )
-            self._classes[label] = rows, vectors
+            found, samples = self._images.samples_of(rows[:: len(rows) // _MAX_SEARCHED + 1])
+            vectors: Floats = np.empty((0, model.head.n_features))
+            if len(found):
+                vectors = unit_rows(model.vectors_of(samples))
+            self._classes[label] = found, vectors
         return self._classes[label]
 
     def _rebuilt(

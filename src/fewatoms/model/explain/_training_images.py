@@ -137,7 +137,7 @@ class TrainingImages:
         if (sample := self.sample(row)) is not None:
             return self._model.format.thumbnail(sample)
         if thumbnails := self._model.record.thumbnails:
-            return _for_pictures(self._model.format).thumbnail(thumbnails.file(row))
+            return np.asarray(_for_pictures(self._model.format).thumbnail(thumbnails.file(row)))
         return None if (pixels := self.pixels(row)) is None else as_picture(pixels)
 
     def pixels(self, row: int) -> Floats | None:

@@ -27,6 +27,7 @@ from fewatoms.model.training._plan import Plan
 from fewatoms.model.training._readings import Loaded
 
 N_FOLDS = 2
+STEPS, STEPS_A_FOLD = 60, 30
 
 
 def plan_to_adapt(plans: list[Plan], options: TrainingOptions, notify: Notify) -> Plan | None:
@@ -75,7 +76,7 @@ class Adaptation:
         folds, found = _folds(self._labels, groups, np.random.default_rng(self._seed)), []
         for fold in range(N_FOLDS):
             self._runtime.notify(f"Adapting without part {fold + 1} of {N_FOLDS}, to test on.")
-            loaded = self._adapted_on(np.flatnonzero(folds != fold))
+            loaded = self._adapted_on(np.flatnonzero(folds != fold), STEPS_A_FOLD)
             candidate = replace(self._frozen, loaded=loaded)
             rows, scores = candidate.held_out(candidate.fit(samples, groups))
             found.append((rows[folds[rows] == fold], scores[folds[rows] == fold]))
@@ -87,9 +88,9 @@ class Adaptation:
     def finished(self, tested: Candidate) -> Candidate:
         """``tested``, with an encoder that is adapted on every photo."""
         self._runtime.notify("Adapting on all the photos.")
-        return replace(tested, loaded=self._adapted_on(np.arange(len(self._labels))))
+        return replace(tested, loaded=self._adapted_on(np.arange(len(self._labels)), STEPS))
 
-    def _adapted_on(self, rows: Ints) -> Loaded:
+    def _adapted_on(self, rows: Ints, steps: int) -> Loaded:
         from fewatoms.deep import adapted
 
         encoder, runtime = self._encoder, self._runtime
@@ -97,7 +98,7 @@ class Adaptation:
         backbone = adapted(
             self._backbone, photos, self._labels[rows],
             self._grouping.groups[rows], mirror=self._spec.mirror, seed=self._seed,
-            device=runtime.device, progress=runtime.progress,
+            device=runtime.device, progress=runtime.progress, steps=steps,
         )  # fmt: skip
         network = with_weights_of(backbone, encoder.network, self._spec)
         encoder = replace(encoder, network=network, original=None)

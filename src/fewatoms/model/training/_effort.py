@@ -17,12 +17,12 @@ from fewatoms.encoders.pretrained import (
     is_downloaded,
     open_pretrained,
 )
-from fewatoms.model.training._adapting import N_FOLDS
+from fewatoms.model.training._adapting import N_FOLDS, STEPS, STEPS_A_FOLD
 from fewatoms.model.training._plan import SECOND_LOOK_SHARE
 
 # The work of a pass against the default network's, and the megabytes to download.
 _SIZES = {DEFAULT_ENCODER: (1.0, 88), LARGER_ENCODER: (3.3, 346), LARGEST_ENCODER: (11.0, 1218)}
-_TRAINING_COST = 1.7  # of a pass in PyTorch, against one in int8
+_TRAINING_COST = 1.2  # of a pass in PyTorch, against one in int8
 
 
 class Costs:
@@ -53,8 +53,9 @@ class Costs:
             adapted = self._specs[0]
             from fewatoms.deep import adaptation_passes
 
-            once = _TRAINING_COST * adaptation_passes() * _work(EncoderSpec(adapted.name))
-            work += (N_FOLDS + 1) * (once + n_photos * len(adapted.layout) * _work(adapted))
+            passes = adaptation_passes(N_FOLDS * STEPS_A_FOLD + STEPS)
+            work += _TRAINING_COST * passes * _work(EncoderSpec(adapted.name))
+            work += (N_FOLDS + 1) * n_photos * len(adapted.layout) * _work(adapted)
         minutes = max(round(work * self._unit / 60), 1)
         return (
             f"This will take about {minutes} minute{'' if minutes == 1 else 's'} on this "
