@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from fewatoms._runtime.atomic import write_text
 from fewatoms._text import percent
@@ -17,7 +20,12 @@ _SHOWN = 20
 
 
 def audit(
-    data: options.DataPath,
+    data: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DATA", readable=False, help="As for train, or images that have no labels."
+        ),
+    ],
     as_json: options.Json = False,
     report: options.Report = None,
     encoder: options.EncoderName = "auto",
@@ -35,7 +43,10 @@ def audit(
     device: options.Device = "auto",
     threads: options.Threads = None,
 ) -> None:
-    """Find copies, and labels that are probably wrong. It changes nothing."""
+    """Find copies, outliers, and labels that are probably wrong.
+
+    It needs no labels, and changes nothing.
+    """
     from fewatoms.model import audit as audit_data
 
     with claimed_output(report, [data], "page"):
@@ -65,15 +76,20 @@ def _print(result: "Audit") -> None:
             kind: [[" = ".join(own)] for own in sets]
             for kind, sets in result.copies_by_kind.items()
         },
-        "Suspect labels, worst first": [
+        "Outliers, furthest first": [
+            (f"{each.remoteness:.1f} times the usual distance", each.input)
+            for each in result.outliers
+        ],
+    }
+    if result.has_labels:
+        sections["Suspect labels, worst first"] = [
             (
                 f"{each.label} ({percent(each.label_probability)})",
                 f"looks like {each.suggested} ({percent(each.suggested_probability)})",
                 each.input,
             )
             for each in result.suspect_labels
-        ],
-    }
+        ]
     for title, rows in sections.items():
         print(f"{title}: {len(rows) or 'none'}")
         if rows:

@@ -12,7 +12,7 @@ from fewatoms.data._batch import (
 )
 from fewatoms.data._channels import ChannelsOption, parse_choice
 from fewatoms.data._copies import near_copies
-from fewatoms.data._dataset import Dataset, path_of, text_of
+from fewatoms.data._dataset import Dataset, as_text, path_of, text_of
 from fewatoms.data._decode import capture_time, has_high_bit_depth, is_grey
 from fewatoms.data._fingerprints import content_hash, fingerprints, held_in_memory
 from fewatoms.data._folder_names import UNFAMILIAR_FOLDER, UNSURE_FOLDER
@@ -92,6 +92,7 @@ __all__ = [
     "as_jpeg",
     "as_picture",
     "as_sample",
+    "as_text",
     "capture_time",
     "content_hash",
     "find_twins",

@@ -38,15 +38,17 @@ def read_labelled(
     classes: tuple[str, ...] = (),
     group_by: str = "auto",
     options: DataOptions | None = None,
+    needs_labels: bool = True,
 ) -> Dataset:
     """A folder, zip, table, ``.npz`` or ``.mat``, or samples in memory with their labels.
 
     Of data that carries a split, this is the part named in ``options``, or else ``usual_part``.
-    ``classes`` are those that a model already knows.
+    ``classes`` are those that a model already knows. Without ``needs_labels``, a sample that has
+    no label gets "".
     """
     options = options or DataOptions()
     if not isinstance(data, str | os.PathLike):
-        if labels is None:
+        if labels is None and needs_labels:
             raise InputError("Samples in memory need their labels as the next argument.")
         samples = as_images(IN_MEMORY, sample_array(data), options.image_shape)
         dataset = from_arrays(IN_MEMORY, samples, labels, groups)
@@ -55,10 +57,12 @@ def read_labelled(
     else:
         expected = Expected(classes, specimen_folders=group_by == "subfolder")
         dataset = read_path(Path(data), expected=expected, options=options)
+    if not needs_labels and (dataset.labels is None or options.columns.get("label") == ""):
+        dataset = _unlabelled(dataset, is_asked=options.columns.get("label") == "")
     dataset.require_labels()  # Doubt about the labels explains more than a missing part does.
     if options.split or dataset.parts is not None:
         dataset = dataset.select(options.split or usual_part)
-    if (unlabelled := dataset.require_labels() == "").any():
+    if needs_labels and (unlabelled := dataset.require_labels() == "").any():
         raise InputError(
             f"{dataset.source}: {unlabelled.sum()} of {len(dataset)} samples have no class, such "
             f"as {dataset.names[unlabelled][0]}. In a folder, put each image inside a subfolder "
@@ -67,6 +71,13 @@ def read_labelled(
     if options.vectors and dataset.samples.ndim == 1:
         raise InputError(f"{dataset.source} holds image files, but vectors are needed.")
     return replace(dataset, labels=spelled_as(dataset.require_labels(), classes))
+
+
+def _unlabelled(dataset: Dataset, is_asked: bool) -> Dataset:
+    """With "" for each label. Why none were found is worth saying, in case there are some."""
+    notes = (dataset.label_doubt,) if dataset.label_doubt and not is_asked else ()
+    labels = np.full(len(dataset), "")
+    return replace(dataset, labels=labels, label_doubt=None, notes=(*dataset.notes, *notes))
 
 
 def read_path(

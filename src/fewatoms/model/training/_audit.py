@@ -1,4 +1,4 @@
-"""Checking a labelled data set for copies, and for labels that are probably wrong."""
+"""Checking a data set for copies, for outliers, and for labels that are probably wrong."""
 
 import os
 from collections.abc import Mapping
@@ -24,6 +24,7 @@ from fewatoms.data import (
 from fewatoms.model._samples import TrainingSamples
 from fewatoms.model.training._features import with_features
 from fewatoms.model.training._options import EncoderOptions
+from fewatoms.model.training._outliers import remote_rows
 from fewatoms.model.training._plan import Planner
 from fewatoms.model.training._readings import Readings
 from fewatoms.scoring import fit_temperature, log_softmax
@@ -47,20 +48,37 @@ class Suspect:
 
 
 @dataclass(frozen=True)
+class Outlier:
+    """A sample that is unlike all the others, whatever their labels."""
+
+    input: str
+    nearest: str
+    remoteness: float  # its distance to its neighbours, as a multiple of the usual one
+
+
+@dataclass(frozen=True)
 class Audit:
     """What ``audit`` found. Each list of names is one image and its copies."""
 
     n: int
+    n_unlabelled: int
     duplicates: list[list[str]]
     conflicts: list[list[str]]  # those of the duplicates that have two labels
     leaks: list[list[str]]  # those that lie in two parts of the data's split
     suspect_labels: list[Suspect]  # worst first
+    outliers: list[Outlier]  # furthest first
     unreadable: dict[str, str]  # with the cause
     dataset: Dataset
     format: Format  # of its samples, for showing them
 
     @property
+    def has_labels(self) -> bool:
+        return self.n_unlabelled < self.n
+
+    @property
     def copies_by_kind(self) -> dict[str, list[list[str]]]:
+        if not (self.has_labels or self.leaks):
+            return {"Copies": self.duplicates}
         serious = {names[0] for names in self.conflicts + self.leaks}
         return {
             "Copies under different labels": self.conflicts,
@@ -72,7 +90,9 @@ class Audit:
         facts = {
             name: value for name, value in vars(self).items() if name not in ("dataset", "format")
         }
-        return facts | {"suspect_labels": list(map(vars, self.suspect_labels))}
+        return facts | {
+            name: list(map(vars, facts[name])) for name in ("suspect_labels", "outliers")
+        }
 
 
 def audit(
@@ -96,9 +116,9 @@ def audit(
     progress: bool | None = None,
     notify: Notify = silent,
 ) -> Audit:
-    """Find the copies, the unreadable files and the suspect labels in all of ``data``.
+    """Find the copies, outliers, unreadable files and suspect labels in all of ``data``.
 
-    The data and the keywords are those of ``train``. Nothing is changed.
+    The data and the keywords are those of ``train``, but labels are optional. Nothing changes.
     """
     read_as = DataOptions(split, False, image_shape, images, columns or {})
     options = EncoderOptions(
@@ -106,7 +126,13 @@ def audit(
     )
     runtime = Runtime(device, None, progress, notify)
     dataset = read_labelled(
-        data, labels, groups, usual_part="all", group_by=group_by, options=read_as
+        data,
+        labels,
+        groups,
+        usual_part="all",
+        group_by=group_by,
+        options=read_as,
+        needs_labels=False,
     )
     dataset.announce(notify)
     plan = Planner(dataset, 0, runtime).plan(METHODS["kcrc"], {}, options)
@@ -123,24 +149,37 @@ def audit(
     samples = TrainingSamples.of(dataset, loaded.encoded, required_groups(dataset, group_by))
     form = loaded.encoder.format
     pairs = _without_flawed_twins(samples.copies(), dataset, samples.fingerprints, form)
-    copies = [own for own in group_members(linked_groups(len(dataset), pairs)) if len(own) > 1]
+    pictures = linked_groups(len(dataset), pairs)
+    copies = [own for own in group_members(pictures) if len(own) > 1]
+    vectors, has_label = loaded.encoded.samples, names != ""
+    scenes = loaded.encoder.scene_vectors(vectors)
+    if has_label.any() and not has_label.all():
+        notify(f"{np.sum(~has_label)} have no label, such as {dataset.names[~has_label][0]}.")
 
     def differing(column: Array | None) -> list[list[str]]:
-        found = [] if column is None else [own for own in copies if len(set(column[own])) > 1]
-        return [dataset.names[own].tolist() for own in found]
+        if column is None:
+            return []
+        return [dataset.names[own].tolist() for own in copies if len(set(column[own]) - {""}) > 1]
 
     return Audit(
         n=len(dataset),
+        n_unlabelled=int(np.sum(~has_label)),
         duplicates=[dataset.names[own].tolist() for own in copies],
         conflicts=differing(samples.labels),
         leaks=differing(dataset.parts),
         # Look-alikes are not joined: they are the best witnesses against a wrong label.
         suspect_labels=_suspects(
             plan.estimator_for(loaded.encoder),
-            loaded.encoded.samples,
-            dataset,
-            samples.known_groups(pairs),
+            vectors if has_label.all() else vectors[has_label],
+            dataset.take(has_label),
+            samples.known_groups(pairs)[has_label],
         ),
+        outliers=[
+            Outlier(str(dataset.names[row]), str(dataset.names[nearest]), remoteness)
+            for row, nearest, remoteness in remote_rows(
+                vectors if scenes is None else scenes, pictures
+            )
+        ],
         unreadable=unreadable,
         dataset=dataset,
         format=form,
