@@ -1,11 +1,12 @@
 """The head that most methods end in: a dictionary, a way to code and a way to read the code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from fewatoms._arrays import Floats, unit_rows
+from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._runtime.threads import blocks, parallel_map
 from fewatoms.scoring._coders import (
     Code,
@@ -56,6 +57,10 @@ class CodedHead(Head):
     @cached_property
     def code(self) -> Code:
         return self.coder.prepare(self.atoms)
+
+    def reordered(self, order: Ints) -> Self:
+        # A code is over the atoms, which stay where they are.
+        return replace(self, readout=self.readout.reordered(order))
 
     def coded(self, vectors: Floats) -> Coded:
         queries = unit_rows(vectors).astype(self.atoms.dtype, copy=False)
@@ -108,6 +113,9 @@ class SupportedPairHead(Head):
     @property
     def n_features(self) -> int:
         return self.pairs.n_features
+
+    def reordered(self, order: Ints) -> Self:
+        return replace(self, pairs=self.pairs.reordered(order), svm=self.svm.reordered(order))
 
     def scores(self, vectors: Floats) -> Floats:
         outputs = unit_rows(vectors) @ self.pairs.analysis.T @ self.svm.weights.T

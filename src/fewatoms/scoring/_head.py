@@ -44,6 +44,10 @@ class Head(PicklesFields, ABC):
         """What made one class's score, from the very code that ``scores`` uses."""
         raise NotImplementedError(f"{type(self).__name__} has no evidence to show")
 
+    def reordered(self, order: Ints) -> Self:
+        """The same head, whose scores are the columns ``order`` of this one's."""
+        raise NotImplementedError(f"{type(self).__name__} cannot reorder its classes")
+
     @property
     def exports(self) -> bool:
         """Whether ``scores`` is in closed form, so that it can be traced into an ONNX graph."""
@@ -75,6 +79,11 @@ class Head(PicklesFields, ABC):
 def mask_zero_rows(vectors: Floats, scores: Floats) -> Floats:
     """The scores, but −1 for every class where a vector is zero."""
     return np.where(vectors.any(axis=1, keepdims=True), scores, -1)
+
+
+def renumbered(classes: Ints, order: Ints) -> Ints:
+    """Each of these class numbers as its place in ``order``."""
+    return np.argsort(order)[classes]
 
 
 def check_classes(atoms: Floats, atom_classes: Ints) -> None:

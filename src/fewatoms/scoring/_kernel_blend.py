@@ -1,13 +1,14 @@
 """Several kernels over the same training photos, and a second look where the first leaves doubt."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Ints, unit_rows
-from fewatoms.scoring._head import Evidence, Head, mask_zero_rows
+from fewatoms.scoring._head import Evidence, Head, mask_zero_rows, renumbered
 from fewatoms.scoring._kernel import Kernel
 from fewatoms.scoring._kernel_head import KernelHead, vote_rule
 from fewatoms.scoring._kernel_systems import KernelRule
@@ -105,6 +106,10 @@ class KernelBlendHead(Head):
     @property
     def _query_views(self) -> range:
         return range(self.layout.n_views if self.least_lead is None else 2)
+
+    def reordered(self, order: Ints) -> Self:
+        members = tuple(replace(each, votes=each.votes[:, order]) for each in self.members)
+        return replace(self, sample_classes=renumbered(self.sample_classes, order), members=members)
 
     def _blended(
         self, vectors: Floats, views: range, of: Callable[[KernelHead, Floats], Floats]

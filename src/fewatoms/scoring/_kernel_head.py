@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._runtime.threads import blocks, parallel_map
-from fewatoms.scoring._head import RESIDUAL_RULE, Evidence, Head, check_classes, mask_zero_rows
+from fewatoms.scoring._head import (
+    RESIDUAL_RULE,
+    Evidence,
+    Head,
+    check_classes,
+    mask_zero_rows,
+    renumbered,
+)
 from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views, similarities
 from fewatoms.scoring._kernel_systems import (
     BoundedSystem,
@@ -79,6 +87,10 @@ class KernelHead(Head):
         system = BoundedSystem(atoms, self.atom_classes, self.class_sizes, self.alpha, self.basis)
         system.learn(np.arange(len(atoms)))
         return system
+
+    def reordered(self, order: Ints) -> Self:
+        classes = renumbered(self.sample_classes, order)
+        return replace(self, sample_classes=classes, votes=self.votes[:, order])
 
     def points(self, vectors: Floats, n_views: int | None = None) -> Floats:
         """One for each view of these queries, which may have other ``n_views`` than a sample."""

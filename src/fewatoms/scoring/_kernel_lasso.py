@@ -1,13 +1,21 @@
 """Sparse codes under a kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._runtime.threads import blocks
-from fewatoms.scoring._head import RESIDUAL_RULE, Evidence, Head, check_classes, mask_zero_rows
+from fewatoms.scoring._head import (
+    RESIDUAL_RULE,
+    Evidence,
+    Head,
+    check_classes,
+    mask_zero_rows,
+    renumbered,
+)
 from fewatoms.scoring._kernel import Kernel, similarities
 from fewatoms.scoring._kernel_systems import kernel_residuals
 
@@ -48,6 +56,9 @@ class KernelLassoHead(Head):
         if self.kernel is None:
             return unit_rows(vectors) @ self._points.T
         return similarities(self.kernel.points(vectors), self._points)
+
+    def reordered(self, order: Ints) -> Self:
+        return replace(self, classes=renumbered(self.classes, order))
 
     def codes(self, vectors: Floats) -> Floats:
         return self._code(self._products(vectors))

@@ -1,13 +1,14 @@
 """The ways of reading class scores from a code."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, one_hot
 from fewatoms.data import group_members
 from fewatoms.scoring._coders import Code, Coded
+from fewatoms.scoring._head import renumbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,9 @@ class ResidualReadout:
     @property
     def n_classes(self) -> int:
         return int(self.atom_classes.max()) + 1
+
+    def reordered(self, order: Ints) -> Self:
+        return replace(self, atom_classes=renumbered(self.atom_classes, order))
 
     def __call__(self, coded: Coded, atoms: Floats) -> Floats:
         codes, targets = coded
@@ -49,6 +53,10 @@ class FisherReadout:
     def n_classes(self) -> int:
         return len(self.mean_codes)
 
+    def reordered(self, order: Ints) -> Self:
+        classes = renumbered(self.atom_classes, order)
+        return replace(self, atom_classes=classes, mean_codes=self.mean_codes[order])
+
     def __call__(self, coded: Coded, atoms: Floats) -> Floats:
         codes, targets = coded
         distances = (codes**2).sum(axis=1)[:, None] - 2 * (codes @ self.mean_codes.T)
@@ -72,6 +80,9 @@ class LocalFisherRule:
     @property
     def n_classes(self) -> int:
         return int(self.atom_classes.max()) + 1
+
+    def reordered(self, order: Ints) -> Self:
+        return replace(self, atom_classes=renumbered(self.atom_classes, order))
 
     def prepare(self, atoms: Floats) -> Code:
         from fewatoms.solvers import lasso_gram
@@ -101,6 +112,9 @@ class LinearReadout:
     @property
     def n_classes(self) -> int:
         return len(self.weights)
+
+    def reordered(self, order: Ints) -> Self:
+        return replace(self, weights=self.weights[order], bias=self.bias[order])
 
     def __call__(self, coded: Coded, atoms: Floats) -> Floats:
         scores: Floats = coded.codes @ self.weights.T + self.bias

@@ -9,7 +9,14 @@ import numpy as np
 from fewatoms._arrays import Floats, Ints, unit_rows
 from fewatoms._runtime.threads import blocks, parallel_map, serial_blas
 from fewatoms.data import group_members
-from fewatoms.scoring._head import RESIDUAL_RULE, Evidence, Head, check_classes, mask_zero_rows
+from fewatoms.scoring._head import (
+    RESIDUAL_RULE,
+    Evidence,
+    Head,
+    check_classes,
+    mask_zero_rows,
+    renumbered,
+)
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -47,6 +54,9 @@ class ResidualHead(Head):
         from fewatoms.solvers import Dictionary  # Only this head needs Numba.
 
         return Dictionary(self.atoms)
+
+    def reordered(self, order: Ints) -> Self:
+        return replace(self, atom_classes=renumbered(self.atom_classes, order))
 
     def with_alpha(self, alpha: float) -> "ResidualHead":
         """The same atoms under another penalty, sharing their Gram matrix."""
@@ -118,6 +128,9 @@ class PairHead(Head):
     def _class_grams(self) -> list[tuple[Ints, Floats]]:
         members = group_members(self.atom_classes)
         return [(rows, self.synthesis[rows] @ self.synthesis[rows].T) for rows in members]
+
+    def reordered(self, order: Ints) -> Self:
+        return replace(self, atom_classes=renumbered(self.atom_classes, order))
 
     def scores(self, vectors: Floats) -> Floats:
         def score(block: slice) -> Floats:
