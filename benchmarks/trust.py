@@ -214,7 +214,7 @@ def measure(scenario: Scenario, n_draws: int) -> list[float]:
         with TemporaryDirectory() as work:
             model, images, labels = scenario(np.random.default_rng(seed), Path(work))
         tested, (low, high) = model.evaluate(images, labels), model.estimate.interval
-        sure = np.mean([not (each.is_unsure or each.unfamiliar) for each in tested.predictions])
+        sure = np.mean([not each.unsure for each in tested.predictions])
         truth = tested.accuracy
         figures.append([model.estimate.accuracy, truth, high - low, low <= truth <= high, sure])
         for label, each in zip(tested.dataset.require_labels(), tested.predictions, strict=True):

@@ -28,7 +28,8 @@ def test_train_evaluate_predict_info_with_default_settings(run, make_folder, met
     rows = [json.loads(line) for line in run("predict m data/test --format jsonl").out.splitlines()]
     assert [row["label"] for row in rows] == [Path(row["input"]).parent.name for row in rows]
     assert (
-        " ".join(rows[0]) == "input label confidence probabilities plausible familiarity unfamiliar"
+        " ".join(rows[0])
+        == "input label confidence probabilities plausible familiarity unfamiliar unsure"
     )
     assert re.search(r"across +6", run("info m").out)
     assert json.loads(run("info m --json").out)["classes"] == ["across", "down"]
@@ -180,9 +181,9 @@ def test_sync_does_not_empty_a_model_in_place(run, trained, tmp_path):
 
 
 def test_a_doubtful_result_looks_different_from_a_sure_one(capsys):
-    sure = Prediction("a", "morel", 0.99, plausible=["morel"])
+    sure = Prediction("a", "morel", 0.99, plausible=["morel"], unsure=False)
     others = [{"confidence": 0.6}, {"plausible": ["morel", "cep"]}, {"unfamiliar": True}]
-    results = [sure, *(replace(sure, **change) for change in others)]
+    results = [sure, *(replace(sure, unsure=True, **change) for change in others)]
     PredictionWriter(OutputFormat.TABLE, sys.stdout).write(results)
     assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[1:]] == [
         "a morel 99%",

@@ -62,8 +62,8 @@ def test_another_archive_is_no_model(run):
     [
         ("x.csv", ".png,-1,", ".png,'=down,"),
         ("x.csv", "nowhere.png,,", "nowhere.png,cep,"),
-        ("x.csv", ",error\n", ",error,checked\n"),
-        ("x.csv", ",false,\n", ",false,blurred\n"),
+        ("x.csv", ",unsure\n", ",unsure,checked\n"),
+        ("x.csv", ",false,,", ",false,blurred,"),
         ("x.jsonl", '"label": "-1"', '"label": "=down"'),
     ],
 )

@@ -64,7 +64,7 @@ def test_samples_that_the_model_picked_do_not_move_the_estimate_from_the_truth(r
     model, (pile, labels) = fewatoms.train(*blobs(rng, 60), method="kcrc"), blobs(rng, 1200)
     results = model.predict(pile)
     rows = {
-        "sure": np.array([not each.is_unsure for each in results]),
+        "sure": np.array([not each.unsure for each in results]),
         "wrong": labels.astype(str) != [each.label for each in results],
         "all": np.ones(len(pile), bool),
     }[kept]

@@ -57,7 +57,8 @@ def sort(verdicts, inputs="roll", into=OUT, classes=("cep", "morel"), notify=lam
     def predicted(name):
         verdict = verdicts.get(Path(name).read_text(), "?cep")
         label, confidence = verdict.lstrip("?!"), 0.5 if verdict[0] == "?" else 0.9
-        return Prediction(name, label, confidence, plausible=[label], unfamiliar=verdict[0] == "!")
+        flags = {"unfamiliar": verdict[0] == "!", "unsure": verdict[0] in "?!"}
+        return Prediction(name, label, confidence, plausible=[label], **flags)
 
     def classify(sources):
         return [predicted(name) for source in sources for name in source.names.tolist()]

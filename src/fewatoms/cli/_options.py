@@ -92,6 +92,12 @@ def _parse_setting(text: str) -> tuple[str, Any]:
         return name, words.get(value.lower(), value)
 
 
+def _require_share(share: float | None) -> float | None:
+    if share is not None and not 0 < share < 1:
+        raise typer.BadParameter(f"{share:g} is not above 0 and below 1. For 5%, give 0.05.")
+    return share
+
+
 def known_method(name: str | None) -> str | None:
     from fewatoms._methods import METHODS
 
@@ -143,6 +149,14 @@ Transductive = Annotated[
     typer.Option(
         "--transductive",
         help="Also learn from these images, unlabelled, as a batch, if the method can.",
+    ),
+]
+MaxError = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SHARE",
+        callback=_require_share,
+        help="Be sure only where at most this share of the sure results is wrong, such as 0.05.",
     ),
 ]
 Device = Annotated[

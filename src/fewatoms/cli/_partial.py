@@ -46,7 +46,8 @@ class PartialFile:
         self._status_of = lru_cache(1)(_status)  # An array file is read once for all its rows.
         self._require_same(model, "another model wrote it")
         self._require_same(
-            options, "--split, --image-shape, --images, --column or --device has changed"
+            options,
+            "--max-error, --split, --image-shape, --images, --column or --device has changed",
         )
 
     @property

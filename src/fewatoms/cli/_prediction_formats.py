@@ -34,7 +34,9 @@ CSV_COLUMNS: tuple[str, ...] = (
     "familiarity",
     "unfamiliar",
     "error",
+    "unsure",  # A new column goes last, since programs may read the others by position.
 )
+_CSV_HEADERS = (CSV_COLUMNS, CSV_COLUMNS[:7])  # The second is that of version 0.1.
 _TABLE_COLUMNS = ("input", "label", "confidence", "notes")
 
 
@@ -69,25 +71,25 @@ class PredictionWriter:
 def _table_row(result: "Prediction") -> tuple[str, ...]:
     if result.label is None:
         return result.input, "-", "-", f"error: {result.error}"
+    if not result.unsure:
+        return result.input, result.label, percent(result.confidence), ""
     notes = ["UNFAMILIAR"] if result.unfamiliar else []
     if rivals := result.plausible[1:]:
         more = f" and {len(rivals) - 3} more" if len(rivals) > 3 else ""
         notes.append(f"unsure: or {', '.join(rivals[:3])}{more}")
-    elif result.is_unsure:
-        notes.append("unsure")
-    label = f"{result.label} ?" if notes else result.label
-    return result.input, label, percent(result.confidence), "; ".join(notes)
+    label = f"{result.label} ?"
+    return result.input, label, percent(result.confidence), "; ".join(notes) or "unsure"
 
 
 def _colour(result: "Prediction") -> str | None:
     if result.unfamiliar or result.error:
         return "red"
-    return "yellow" if result.is_unsure else None
+    return "yellow" if result.unsure else None
 
 
 def _csv_row(result: "Prediction") -> tuple[str, ...]:
     if result.label is None:
-        return result.input, "", "", "", "", "", str(result.error)
+        return result.input, "", "", "", "", "", str(result.error), ""
     return (
         result.input,
         result.label,
@@ -96,6 +98,7 @@ def _csv_row(result: "Prediction") -> tuple[str, ...]:
         f"{result.familiarity:.4f}",
         str(result.unfamiliar).lower(),
         "",
+        str(result.unsure).lower(),
     )
 
 
@@ -108,8 +111,9 @@ def holds_untouched_predictions(path: Path) -> bool:
     try:
         with path.open(encoding="utf-8-sig") as file:
             first = file.readline(2**24)
-            if first == as_csv([CSV_COLUMNS]):
-                return all(map(_is_untouched_csv, csv.reader(file)))
+            for header in _CSV_HEADERS:
+                if first == as_csv([header]):
+                    return all(_is_untouched_csv(row, header) for row in csv.reader(file))
             if tuple(first.split()) == _TABLE_COLUMNS:
                 return True
             return all(map(_is_untouched_json, chain([first], file)))
@@ -117,12 +121,14 @@ def holds_untouched_predictions(path: Path) -> bool:
         return False
 
 
-def _is_untouched_csv(row: list[str]) -> bool:
-    _, label, confidence, plausible, _, unfamiliar, error = (cell.lstrip("'") for cell in row)
-    if error:
-        return not (label or confidence)
+def _is_untouched_csv(row: list[str], header: tuple[str, ...]) -> bool:
+    cells = {name: cell.lstrip("'") for name, cell in zip(header, row, strict=True)}
+    label, confidence = cells["label"], cells["confidence"]
+    if cells["error"]:
+        return not (label or confidence or cells.get("unsure"))
     is_number = re.fullmatch(r"[01]\.\d{4}", confidence) is not None
-    return is_number and f"{plausible}|".startswith(f"{label}|") and unfamiliar in ("true", "false")
+    are_flags = {cells["unfamiliar"], cells.get("unsure", "true")} <= {"true", "false"}
+    return is_number and are_flags and f"{cells['plausible']}|".startswith(f"{label}|")
 
 
 def _is_untouched_json(line: str) -> bool:

@@ -19,6 +19,7 @@ def evaluate(
     as_json: options.Json = False,
     report: options.Report = None,
     photos: options.Photos = None,
+    max_error: options.MaxError = None,
     transductive: options.Transductive = False,
     split: options.Split = None,
     image_shape: options.ImageShape = None,
@@ -36,6 +37,7 @@ def evaluate(
         explainer = Explainer(model, photos) if report else None
         result = model.evaluate(
             data,
+            max_error=max_error,
             transductive=transductive,
             skip_unreadable=skip_unreadable,
             device=device,
@@ -54,7 +56,13 @@ def evaluate(
         return
     rows = [(label, each.n, f"{each.accuracy:.1%}") for label, each in result.per_class.items()]
     print_table([("class", "n", "accuracy"), *rows])
-    print(f"\n{headline(model, result)}")
+    print(f"\n{_sure_results(result)}\n{headline(model, result)}")
+
+
+def _sure_results(result: "Evaluation") -> str:
+    if result.sure_error is None:
+        return "No result is sure."
+    return f"Sure of {result.sure_share:.1%}, and wrong in {result.sure_error:.1%} of those."
 
 
 def _note_differences(result: "Evaluation") -> None:

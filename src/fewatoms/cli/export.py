@@ -28,6 +28,7 @@ def export(
     precision: Annotated[
         Precision | None, typer.Option(help="Of a pretrained encoder. By default, the model's own.")
     ] = None,
+    max_error: options.MaxError = None,
 ) -> None:
     """Write the model as one ONNX file.
 
@@ -37,5 +38,5 @@ def export(
 
     with claimed_output(output, [model_path], "export"):
         model = load(model_path)
-        takes = model.export(output, precision=precision, notify=notice)
+        takes = model.export(output, precision=precision, max_error=max_error, notify=notice)
     print(plain(f"Saved {output}: {output.stat().st_size / 1e6:.1f} MB. Its input is {takes}."))

@@ -28,7 +28,11 @@ def info(model_path: options.ModelPath, as_json: options.Json = False) -> None:
             "estimate": asdict(model.estimate),
             "classes": model.classes,
             "class_sizes": sizes,
-            "calibration": asdict(model.calibration),
+            "calibration": {
+                name: value
+                for name, value in asdict(model.calibration).items()
+                if name != "max_error"  # It belongs to one use, and not to the file.
+            },
             "holds_training_images": model.holds_training_images,
             "holds_thumbnails": bool(record.thumbnails),
             "loss_history": record.loss_history,

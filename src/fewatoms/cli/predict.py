@@ -43,6 +43,7 @@ def predict(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from FILE.partial, which a stopped run left.")
     ] = False,
+    max_error: options.MaxError = None,
     transductive: options.Transductive = False,
     sort_into: Annotated[
         Path | None,
@@ -71,7 +72,7 @@ def predict(
             param_hint="--resume",
         )
     shared = options.data_keywords(split, image_shape, images, columns)
-    shared["device"] = device
+    shared |= {"device": device, "max_error": max_error}
     with claimed_output(output, [model_path, *map(Path, inputs)], "predictions"):
         model = load(model_path)
         partial = None

@@ -11,6 +11,7 @@ from fewatoms.cli._output import notice
 def serve(
     model_path: options.ModelPath,
     photos: options.Photos = None,
+    max_error: options.MaxError = None,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
@@ -26,4 +27,5 @@ def serve(
     from fewatoms.model import load
     from fewatoms.web import serve as serve_model
 
-    serve_model(load(model_path), photos, host, port, max_upload_mb, notice)
+    model = load(model_path).with_max_error(max_error, notice)
+    serve_model(model, photos, host, port, max_upload_mb, notice)

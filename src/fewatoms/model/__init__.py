@@ -6,10 +6,10 @@ from fewatoms.model._model import Model
 from fewatoms.model._samples import TrainingSamples
 from fewatoms.model.explain import Atom, Example, Explainer, Explanation, Support
 from fewatoms.model.inference import Evaluation, Prediction, reliability, wilson_interval
-from fewatoms.model.training import Audit, Suspect, assessment, audit
+from fewatoms.model.training import Audit, Outlier, Suspect, assessment, audit
 
 __all__ = [
     "Atom", "Audit", "Estimate", "Evaluation", "Example", "Explainer", "Explanation", "Model",
-    "Prediction", "Support", "Suspect", "TrainingSamples", "assessment", "audit", "load",
+    "Outlier", "Prediction", "Support", "Suspect", "TrainingSamples", "assessment", "audit", "load",
     "reliability", "train", "wilson_interval",
 ]  # fmt: skip

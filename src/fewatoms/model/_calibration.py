@@ -1,16 +1,18 @@
 """What held-out scores say about how far to trust a new one."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats, Ints
 from fewatoms.data import group_members
+from fewatoms.model._error_bounds import ErrorBounds, error_bounds
 from fewatoms.scoring import DEFAULT_TEMPERATURE, fit_temperature, log_softmax
 
 DEFAULT_COVERAGE = 0.9
-SURE = 0.8  # the least confidence of a sure result
+_SURE = 0.8  # the least confidence of a sure result, unless a ``max_error`` decides it
+_NEVER = 2.0  # a confidence that no result reaches
 _UNFAMILIAR_SHARE = 0.05
 
 
@@ -23,6 +25,9 @@ class Calibration:
     coverage: float
     min_probabilities: tuple[float, ...]  # for each class, to be plausible
     min_familiarity: float
+    error_bounds: ErrorBounds | None = None  # None in a file that was saved without them
+    # The share of the sure results that may be wrong. It is chosen for one use of a model.
+    max_error: float | None = field(default=None, metadata={"saved": False})
 
     def __post_init__(self) -> None:
         if not self.temperature > 0:
@@ -37,6 +42,45 @@ class Calibration:
         least_familiar = familiarity_floor(scores[is_fair] if is_fair.sum() > 1 else scores)
         return cls(int(is_fair.sum()), temperature, coverage, floors, least_familiar)
 
+    def with_error_bounds(self, scores: Floats, labels: Ints, groups: Ints) -> "Calibration":
+        """From fair held-out ``scores``. Unfamiliar rows are never sure, so they do not count."""
+        rows = ~self.is_unfamiliar(scores)
+        confidences, is_wrong = self.probabilities(scores).max(axis=1), scores.argmax(1) != labels
+        bounds = error_bounds(confidences[rows], is_wrong[rows], groups[rows])
+        return replace(self, error_bounds=bounds)
+
+    @property
+    def min_confidence(self) -> float:
+        """The least confidence of a sure result. It is above 1 if ``max_error`` cannot be kept."""
+        if self.max_error is None:
+            return _SURE
+        enough = (least for least, share in self.error_bounds or () if share <= self.max_error)
+        return next(enough, _NEVER)
+
+    @property
+    def promise(self) -> str | None:
+        """What ``max_error`` comes to, in words."""
+        if self.max_error is None:
+            return None
+        goal = f"at most {100 * self.max_error:g}% of the sure results wrong"
+        if self.min_confidence <= 1:
+            return (
+                f"To have {goal}, a result is sure from a confidence of "
+                f"{min(self.min_confidence, 0.9999):.2%}. That holds on average, for images taken "
+                "like the training ones. One model may do worse."
+            )
+        if self.error_bounds is None:
+            cause = "Its file keeps no held-out results. Train it again, or run 'fewatoms add'."
+        else:
+            needed = math.ceil(round(1 / self.max_error, 9)) - 1
+            cause = (
+                f"That takes at least {needed} separate held-out images that are confident and "
+                f"right, and it has too few among its {self.n_held_out}. Add images"
+            )
+            least = math.ceil(100 * self.error_bounds[-1][1]) if self.error_bounds else 100
+            cause += f", or allow {least / 100:g}." if least < 50 else "."
+        return f"This model cannot promise {goal}, so every result is unsure. {cause}"
+
     @property
     def caveat(self) -> str | None:
         """What the user should know that these thresholds cannot do."""
@@ -49,7 +93,7 @@ class Calibration:
         floors = (0.0,) * len(self.min_probabilities)
         return replace(
             self, n_held_out=0, temperature=DEFAULT_TEMPERATURE, min_probabilities=floors,
-            min_familiarity=0.0,
+            min_familiarity=0.0, error_bounds=(),
         )  # fmt: skip
 
     def probabilities(self, scores: Floats) -> Floats:
@@ -59,14 +103,17 @@ class Calibration:
         return familiarity(scores) < self.min_familiarity
 
     def is_sure(self, scores: Floats) -> Bools:
-        """Whether each row's best class is confident, familiar and the only plausible one."""
+        """Whether each row is familiar, and its best class confident and the only plausible one.
+
+        With a ``max_error``, other classes may be plausible: the threshold alone keeps that.
+        """
         probabilities = self.probabilities(scores)
+        is_sure = (probabilities.max(axis=1) >= self.min_confidence) & ~self.is_unfamiliar(scores)
+        if self.max_error is not None:
+            return np.asarray(is_sure)
         is_plausible = probabilities >= self.min_probabilities
         is_plausible[np.arange(len(scores)), scores.argmax(axis=1)] = True
-        is_alone = is_plausible.sum(axis=1) == 1
-        return np.asarray(
-            is_alone & (probabilities.max(axis=1) >= SURE) & ~self.is_unfamiliar(scores)
-        )
+        return np.asarray(is_sure & (is_plausible.sum(axis=1) == 1))
 
 
 def familiarity(scores: Floats) -> Floats:

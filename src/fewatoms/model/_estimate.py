@@ -1,7 +1,7 @@
 """How good a model is likely to be, from training samples that were held out."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from fewatoms._text import listed
 
@@ -23,6 +23,17 @@ class Estimate:
     single_sessions: tuple[str, ...]  # classes whose estimate is optimistic
     n_picked: int = 0  # samples that are learned from, but are no fair test
     sure_share: float | None = None  # of the held-out samples, where it is known
+
+    def renamed(self, names: Mapping[str, str]) -> "Estimate":
+        """The same estimate, with the new name that ``names`` has for each class."""
+        return replace(
+            self,
+            confusions=tuple((names[a], names[b], count) for a, b, count in self.confusions),
+            weak_classes=tuple((names[name], share) for name, share in self.weak_classes),
+            small_classes=tuple(names[name] for name in self.small_classes),
+            untested_classes=tuple(names[name] for name in self.untested_classes),
+            single_sessions=tuple(names[name] for name in self.single_sessions),
+        )
 
     def lines(self) -> Iterator[str]:
         """The estimate in words, a sentence or two a line."""

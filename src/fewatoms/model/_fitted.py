@@ -1,14 +1,17 @@
 """What a model is made of. Everything that uses a model builds on this."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
 
 from fewatoms._arrays import Floats, Shape
 from fewatoms._methods import METHODS
+from fewatoms._runtime import Notify, silent
 from fewatoms._runtime.cache import PicklesFields
 from fewatoms.data import Format
 from fewatoms.encoders import Encoder
 from fewatoms.encoders.learned import NetworkFeatures, TransductionState
+from fewatoms.errors import InputError
 from fewatoms.model._calibration import Calibration
 from fewatoms.model._estimate import Estimate
 from fewatoms.model._record import TrainingRecord
@@ -69,6 +72,18 @@ class FittedModel(PicklesFields):
         if transductive and self.transduction and self.transduction.starts_again:
             return False
         return self.calibration.n_held_out > 0
+
+    def with_max_error(self, share: float | None, notify: Notify = silent) -> Self:
+        """The same model, sure only where at most this share is wrong. Saving does not keep it."""
+        if share is None:
+            return self
+        if not (isinstance(share, Real) and 0 < share < 1):
+            raise InputError(
+                f"--max-error is a share above 0 and below 1, such as 0.05 for 5%, not {share!r}."
+            )
+        calibration = replace(self.calibration, max_error=float(share))
+        notify(str(calibration.promise))
+        return replace(self, calibration=calibration)
 
     def vectors_of(self, samples: Floats) -> Floats:
         """The encoder's samples as the head takes them."""

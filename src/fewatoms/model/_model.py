@@ -30,6 +30,7 @@ class Model(FittedModel):
         self,
         inputs: Any,
         *,
+        max_error: float | None = None,
         transductive: bool = False,
         sort_into: str | os.PathLike[str] | None = None,
         split: str | None = None,
@@ -47,12 +48,14 @@ class Model(FittedModel):
         files; open files or their bytes, PIL images or arrays. A file that cannot be read gets a
         result with ``error``; a bad array raises ``InputError``. Unless ``transductive``, no
         result depends on the other inputs. With ``sort_into``, each file is also copied to its
-        class's folder there.
+        class's folder there. With ``max_error``, a result is ``unsure`` unless it is so confident
+        that at most this share of such results are wrong.
         """
         runtime = Runtime(device, scheduler, progress, notify)
+        predictor = self._predictor(device).with_max_error(max_error, notify)
 
         def classify(chunks: Iterable[Dataset]) -> list[Prediction]:
-            batches = self._predictor(device).predict(chunks, transductive, runtime)
+            batches = predictor.predict(chunks, transductive, runtime)
             return [result for batch in batches for result in batch]
 
         read_as = DataOptions(split, False, image_shape, images, columns or {})
@@ -66,6 +69,7 @@ class Model(FittedModel):
         inputs: Any,
         *,
         is_done: Callable[[str], bool] = lambda name: False,
+        max_error: float | None = None,
         split: str | None = None,
         image_shape: tuple[int, ...] | None = None,
         images: str | os.PathLike[str] | None = None,
@@ -80,13 +84,15 @@ class Model(FittedModel):
         """
         read_as = DataOptions(split, False, image_shape, images, columns or {})
         chunks = inference.skip_done(inference.read_inputs(self, inputs, read_as, notify), is_done)
-        return self._predictor(device).predict(chunks, False, Runtime(device, scheduler, False))
+        predictor = self._predictor(device).with_max_error(max_error, notify)
+        return predictor.predict(chunks, False, Runtime(device, scheduler, False))
 
     def evaluate(
         self,
         data: Any,
         labels: Any = None,
         *,
+        max_error: float | None = None,
         transductive: bool = False,
         split: str | None = None,
         image_shape: tuple[int, ...] | None = None,
@@ -104,9 +110,8 @@ class Model(FittedModel):
         read_as = DataOptions(split, False, image_shape, images, columns or {})
         dataset = inference.read_like(self, data, labels, None, read_as, usual_part="test")
         runtime = Runtime(device, None, progress, notify)
-        return inference.evaluate(
-            self._predictor(device), dataset, transductive, skip_unreadable, runtime
-        )
+        predictor = self._predictor(device).with_max_error(max_error, notify)
+        return inference.evaluate(predictor, dataset, transductive, skip_unreadable, runtime)
 
     def explain(
         self,
@@ -132,15 +137,17 @@ class Model(FittedModel):
         path: str | os.PathLike[str],
         *,
         precision: str | None = None,
+        max_error: float | None = None,
         notify: Notify = silent,
     ) -> str:
         """Write one ONNX file, from a decoded image to probabilities. Returns its input, in words.
 
         ``precision`` is "int8" or "float" for a pretrained encoder; by default, the model's own.
+        ``max_error`` decides the ``min_confidence`` in the file's metadata.
         """
         from fewatoms.model.export import export  # Only this needs onnx, which is slow to load.
 
-        return export(self, Path(path), precision, notify)
+        return export(self.with_max_error(max_error, notify), Path(path), precision, notify)
 
     def add(
         self,
@@ -167,6 +174,20 @@ class Model(FittedModel):
         dataset = inference.read_like(self, data, labels, groups, read_as, usual_part="train")
         runtime = Runtime(device, None, progress, notify)
         return as_model(training.add(self, dataset, sync, skip_unreadable, runtime))
+
+    def edit(
+        self,
+        *,
+        rename: Mapping[Any, Any] | None = None,
+        remove: Iterable[Any] = (),
+        notify: Notify = silent,
+    ) -> "Model":
+        """A new model with some classes renamed, merged or removed. It needs no images.
+
+        ``rename`` maps present names to new ones, all at once. Classes that end up with one name
+        are merged.
+        """
+        return as_model(training.edit(self, rename or {}, remove, notify))
 
     def _predictor(self, device: str) -> Predictor:
         """Kept, since moving to a device takes longer than a call does."""

@@ -75,6 +75,8 @@ def _facts(model: FittedModel) -> dict[str, str]:
         "classes": json.dumps(model.classes),
         "min_familiarity": json.dumps(model.calibration.min_familiarity),
         "min_probabilities": json.dumps(model.calibration.min_probabilities),
+        "min_confidence": json.dumps(model.calibration.min_confidence),
+        "max_error": json.dumps(model.calibration.max_error),
         "coverage": json.dumps(model.calibration.coverage),
         "method": model.method,
         "precision": "float32",

@@ -46,6 +46,10 @@ class Evaluation:
     transductive: bool
     coverage: float  # how often ``plausible`` held the true class
     calibration_error: float  # the mean gap between confidence and accuracy, over ten bins
+    max_error: float | None  # that was asked for
+    min_confidence: float  # of a sure result; above 1 if ``max_error`` cannot be promised
+    sure_share: float
+    sure_error: float | None  # the share of the sure results that are wrong, if any are sure
     dataset: Dataset = field(repr=False, compare=False)  # the samples that count
     predictions: list[Prediction] = field(repr=False)  # for each of them
 
@@ -123,6 +127,7 @@ def _compare_labels(
     truth, right = dataset.require_labels(), _right(dataset, predictions)
     claimed, found, counts = reliability(np.array([each.confidence for each in predictions]), right)
     covered = [label in each.plausible for label, each in zip(truth, predictions, strict=True)]
+    is_sure = np.array([not each.unsure for each in predictions])
     per_class = {
         label: ClassResult(int((truth == label).sum()), float(right[truth == label].mean()))
         for label in np.unique(truth).tolist()
@@ -141,6 +146,10 @@ def _compare_labels(
         transductive=transductive,
         coverage=float(np.mean(covered)),
         calibration_error=float(np.average(np.abs(claimed - found), weights=counts)),
+        max_error=model.calibration.max_error,
+        min_confidence=model.calibration.min_confidence,
+        sure_share=float(is_sure.mean()),
+        sure_error=float(np.mean(~right[is_sure])) if is_sure.any() else None,
         dataset=dataset,
         predictions=predictions,
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats
 from fewatoms._text import listed
-from fewatoms.model._calibration import SURE, Calibration, familiarity
+from fewatoms.model._calibration import Calibration, familiarity
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,17 @@ class Prediction:
     familiarity: float = 0.0
     unfamiliar: bool = False
     error: str | None = None
-
-    @property
-    def is_unsure(self) -> bool:
-        """Whether another class is plausible, or the confidence is under 80%."""
-        return len(self.plausible) > 1 or self.confidence < SURE
+    unsure: bool = True  # whether a person should look, as at anything unfamiliar or unreadable
 
     @property
     def doubts(self) -> list[str]:
         """The reasons not to trust the label, as sentences."""
         found = ["Unfamiliar: this is unlike the training images."] if self.unfamiliar else []
+        if not self.unsure:
+            return found
         if rivals := self.plausible[1:]:
             found.append(f"Also plausible: {listed(rivals)}.")
-        return found
+        return found or ["Unsure: this confidence is not enough to rely on."]
 
     def to_dict(self) -> dict[str, Any]:
         if self.error is not None:
@@ -48,9 +46,9 @@ def predictions(
 ) -> Iterator[Prediction]:
     rankings = np.argsort(-scores, axis=1, kind="stable").tolist()
     probabilities = calibration.probabilities(scores).tolist()
-    flags = calibration.is_unfamiliar(scores).tolist()
+    flags = np.stack([calibration.is_unfamiliar(scores), ~calibration.is_sure(scores)], 1).tolist()
     rows = zip(names, rankings, probabilities, familiarity(scores).tolist(), flags, strict=True)
-    for name, (best, *others), shares, familiar, unfamiliar in rows:
+    for name, (best, *others), shares, familiar, (unfamiliar, unsure) in rows:
         rivals = [c for c in others if shares[c] >= calibration.min_probabilities[c]]
         yield Prediction(
             input=name,
@@ -60,4 +58,5 @@ def predictions(
             plausible=[classes[c] for c in (best, *rivals)],
             familiarity=familiar,
             unfamiliar=unfamiliar,
+            unsure=unsure,
         )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from fewatoms._arrays import Array, Floats
 from fewatoms._methods import METHODS, methods_that
-from fewatoms._runtime import Runtime
+from fewatoms._runtime import Notify, Runtime
 from fewatoms._runtime.cache import PicklesFields
 from fewatoms._runtime.progress import track
 from fewatoms.data import IN_MEMORY, Dataset, Failures, require_read
@@ -64,6 +65,12 @@ class Predictor:
         self.model, self._load = model, Loader(model.encoder, device)
         self._score = _Scorer(self._load, model.embedding, model.head)
 
+    def with_max_error(self, share: float | None, notify: Notify) -> "Predictor":
+        """One that is sure only where at most this share is wrong, on the same device."""
+        other = copy(self)
+        other.model = self.model.with_max_error(share, notify)
+        return other
+
     def predict(
         self, chunks: Iterable[Dataset], transductive: bool, runtime: Runtime
     ) -> Iterator[list[Prediction]]:
@@ -90,6 +97,11 @@ class Predictor:
             raise InputError(
                 f"Only {methods_that('can_transduce')} can be transductive, and this model is "
                 f"{model.method}. Leave the option out, or train with one of those."
+            )
+        if model.calibration.max_error is not None:
+            raise InputError(
+                "--max-error rests on images that were each classified alone, so it promises "
+                "nothing with --transductive. Leave one of them out."
             )
         run_params = method.estimator_class.run_params(self._load.device, runtime.progress)
         estimator = method.build(model.params | run_params)

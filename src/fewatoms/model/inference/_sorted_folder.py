@@ -186,13 +186,13 @@ class SortedFolder:
         )
         if not copies:
             return Outcome.COPIED
-        return Outcome.PARKED if result.unfamiliar or result.is_unsure else Outcome.MOVED
+        return Outcome.PARKED if result.unsure else Outcome.MOVED
 
     def _folder_for(self, result: Prediction) -> str:
         if result.unfamiliar:
             return UNFAMILIAR_FOLDER
         name = self._folders[str(result.label)]
-        return f"{UNSURE_FOLDER}/{name}" if result.is_unsure else name
+        return f"{UNSURE_FOLDER}/{name}" if result.unsure else name
 
     def _carry_out(self, key: str, photo: Photo) -> None:
         entry, copies = self._ledger.entries[key], self._copies[key]

@@ -1,8 +1,9 @@
-"""Making a model: plan, load, fit. Adding to one and auditing data use the same steps."""
+"""Making a model: plan, load, fit. Adding, editing and auditing use the same steps."""
 
 from fewatoms.model.training._add import add, refusal_to_replace
 from fewatoms.model.training._advice import assessment
-from fewatoms.model.training._audit import Audit, Suspect, audit
+from fewatoms.model.training._audit import Audit, Outlier, Suspect, audit
+from fewatoms.model.training._edit import edit
 from fewatoms.model.training._features import with_features
 from fewatoms.model.training._grouping import Grouping
 from fewatoms.model.training._options import BUILT_IN_ENCODERS, EncoderOptions, TrainingOptions
@@ -11,7 +12,7 @@ from fewatoms.model.training._readings import Loaded, Readings
 from fewatoms.model.training._train import train_model
 
 __all__ = [
-    "BUILT_IN_ENCODERS", "Audit", "EncoderOptions", "Grouping", "Loaded", "Plan", "Planner",
-    "Readings", "Suspect", "TrainingOptions", "add", "assessment", "audit", "refusal_to_replace",
-    "train_model", "with_features",
+    "BUILT_IN_ENCODERS", "Audit", "EncoderOptions", "Grouping", "Loaded", "Outlier", "Plan",
+    "Planner", "Readings", "Suspect", "TrainingOptions", "add", "assessment", "audit", "edit",
+    "refusal_to_replace", "train_model", "with_features",
 ]  # fmt: skip

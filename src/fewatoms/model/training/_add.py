@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from fewatoms._arrays import Bools, Floats
-from fewatoms._methods import METHODS
 from fewatoms._runtime import Notify, Runtime
 from fewatoms._text import listed
 from fewatoms.data import (
@@ -17,17 +16,13 @@ from fewatoms.data import (
     require_read,
     stated_groups,
 )
-from fewatoms.encoders import Encoded
 from fewatoms.errors import InputError
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model._samples import UNKNOWN_BATCH, TrainingSamples
 from fewatoms.model._sources import training_names
-from fewatoms.model.training._candidate import Candidate
-from fewatoms.model.training._fit import fit_model
+from fewatoms.model.training._fit import refit
 from fewatoms.model.training._given import Given
-from fewatoms.model.training._grouping import Grouping
 from fewatoms.model.training._picking import looks_picked
-from fewatoms.model.training._readings import Loaded
 from fewatoms.model.training._widening import widened_for
 
 
@@ -79,22 +74,8 @@ def add(
         raise InputError("That would leave only one class. A model needs at least two.")
 
     encoder, vectors = encoder.for_more_samples(vectors, len(samples))
-    method = METHODS[model.method]
-    estimator = method.build(model.params | encoder.row_layout)
-    loaded = Loaded(
-        encoder, Encoded(vectors, {}, samples.fingerprints, samples.signatures.sketches)
-    )
-    candidate = Candidate(method, estimator, loaded, unseen=record.unseen_scores)
-    grouping = Grouping.of(samples, record.group_by, encoder, vectors)
-    given = Given(
-        dataset,
-        encoded.fingerprints,
-        model.image_shape,
-        bool(record.thumbnails),
-        record.effort,
-        record,
-    )
-    return fit_model(candidate, grouping, given, model.calibration.coverage, notify)
+    given = Given.after(model, dataset, encoded.fingerprints)
+    return refit(model, encoder, samples, vectors, given, notify)
 
 
 def _merged(

@@ -59,6 +59,10 @@ def assess(
     # With one group a class nothing is held out, but other classes still show what is unlike.
     if not len(rows) and (unlike := estimator.head_.scores_without(training.groups)) is not None:
         calibration = replace(calibration, min_familiarity=familiarity_floor(unlike))
+    fair = rows[is_fair]
+    calibration = calibration.with_error_bounds(
+        scores[is_fair], training.labels[fair], training.groups[fair]
+    )
     sure_share = float(calibration.is_sure(scores[is_fair]).mean()) if is_fair.any() else None
     return calibration, _estimate(
         estimator.classes_.tolist(), training.labels, is_picked, trials,

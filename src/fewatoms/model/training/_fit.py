@@ -2,14 +2,19 @@
 
 from dataclasses import replace
 
+from fewatoms._arrays import Floats
+from fewatoms._methods import METHODS
 from fewatoms._runtime import Notify
+from fewatoms.encoders import Encoded, Encoder
 from fewatoms.model._fitted import FittedModel
 from fewatoms.model._record import TrainingRecord
+from fewatoms.model._samples import TrainingSamples
 from fewatoms.model._sources import with_sources_cached
 from fewatoms.model.training._assess import assess
 from fewatoms.model.training._candidate import Candidate
 from fewatoms.model.training._given import Given
 from fewatoms.model.training._grouping import Grouping
+from fewatoms.model.training._readings import Loaded
 from fewatoms.model.training._selection import Selection
 
 
@@ -66,3 +71,20 @@ def fit_model(
     elif record.thumbnails:
         notify("The model holds small copies of its training images: sharing it shares them.")
     return model
+
+
+def refit(
+    model: FittedModel,
+    encoder: Encoder,
+    samples: TrainingSamples,
+    vectors: Floats,
+    given: Given,
+    notify: Notify,
+) -> FittedModel:
+    """A model with the method and options of ``model``, fitted on other samples."""
+    method, record = METHODS[model.method], model.record
+    estimator = method.build(model.params | encoder.row_layout)
+    encoded = Encoded(vectors, {}, samples.fingerprints, samples.signatures.sketches)
+    candidate = Candidate(method, estimator, Loaded(encoder, encoded), unseen=record.unseen_scores)
+    grouping = Grouping.of(samples, record.group_by, encoder, vectors)
+    return fit_model(candidate, grouping, given, model.calibration.coverage, notify)

@@ -7,6 +7,7 @@ import numpy as np
 from fewatoms._arrays import Array, Shape
 from fewatoms._runtime.threads import parallel_map
 from fewatoms.data import Dataset, Format, as_jpeg, has_high_bit_depth, is_grey
+from fewatoms.model._fitted import FittedModel
 from fewatoms.model._record import Thumbnails, TrainingRecord
 
 _THUMBNAIL_SIDE = 160
@@ -22,6 +23,14 @@ class Given:
     embed_thumbnails: bool
     effort: str
     older: TrainingRecord | None = None
+
+    @classmethod
+    def after(cls, model: FittedModel, dataset: Dataset, fingerprints: Array) -> "Given":
+        """Samples for a model that exists already, and keeps its options."""
+        record = model.record
+        return cls(
+            dataset, fingerprints, model.image_shape, bool(record.thumbnails), record.effort, record
+        )
 
     def are_grey(self, form: Format) -> bool:
         """Whether every training image was stored without colour."""
