@@ -194,9 +194,8 @@ class KernelCRC(Classifier):
         # Taken now, so that the inverse need not be kept.
         held_out = HeldOut(rows, self._leave_out(system, training, rows))
         votes = system.inverse @ system.membership
-        return KernelHead(
-            kernel, training.samples, training.labels, alpha, self.rule, votes
-        ), held_out
+        head = KernelHead(kernel, training.samples, training.labels, alpha, self.rule, votes)
+        return head, held_out
 
     def _bounded(
         self, training: Training, kernel: Kernel, alpha: float, held: Bools

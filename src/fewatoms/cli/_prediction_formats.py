@@ -77,8 +77,9 @@ def _table_row(result: "Prediction") -> tuple[str, ...]:
     if rivals := result.plausible[1:]:
         more = f" and {len(rivals) - 3} more" if len(rivals) > 3 else ""
         notes.append(f"unsure: or {', '.join(rivals[:3])}{more}")
-    label = f"{result.label} ?"
-    return result.input, label, percent(result.confidence), "; ".join(notes) or "unsure"
+    elif result.is_unsure:
+        notes.append("unsure")
+    return result.input, f"{result.label} ?", percent(result.confidence), "; ".join(notes)
 
 
 def _colour(result: "Prediction") -> str | None:

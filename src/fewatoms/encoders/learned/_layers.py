@@ -54,7 +54,8 @@ class NetworkWeights:
         shape, expected = self.input_shape, dict[str, Shape]()
         for position, layer in enumerate(self.layers):
             shape, weight_shape = layer.shapes(shape)
-            names = ["bias"] * ("bias" in layer.then) + _NORM_ARRAYS * ("norm" in layer.then)
+            names = ["bias"] if "bias" in layer.then else []
+            names += _NORM_ARRAYS if "norm" in layer.then else []
             expected |= {f"{position}.{name}": (layer.width,) for name in names}
             expected |= {f"{position}.weight": weight_shape} if weight_shape else {}
         if {name: array.shape for name, array in self.arrays.items()} != expected:

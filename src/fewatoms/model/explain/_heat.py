@@ -37,7 +37,7 @@ def heat_of(
     leads = scores[:, first] - scores[:, second]
     # Where hiding changes nothing, rounding errors would be drawn as heat.
     is_changed = (samples[1:] != samples[0]).reshape(len(spots), -1).any(axis=1)
-    losses = (leads[0] - leads[1:]) * is_changed
+    losses = np.where(is_changed, leads[0] - leads[1:], 0)
     values = _fitted(spots, losses, patches, _leeway(glances[0].attention)).reshape(SIDE, SIDE)
     hottest = best_box(box_means(warmth := values.clip(min=0)))
     return HeatMap(

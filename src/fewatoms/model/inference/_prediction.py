@@ -26,14 +26,19 @@ class Prediction:
     unsure: bool = True  # whether a person should look, as at anything unfamiliar or unreadable
 
     @property
+    def is_unsure(self) -> bool:
+        """Whether it is ``unsure`` for more than being unfamiliar."""
+        return self.unsure and (len(self.plausible) > 1 or not self.unfamiliar)
+
+    @property
     def doubts(self) -> list[str]:
         """The reasons not to trust the label, as sentences."""
         found = ["Unfamiliar: this is unlike the training images."] if self.unfamiliar else []
-        if not self.unsure:
-            return found
-        if rivals := self.plausible[1:]:
+        if self.is_unsure and (rivals := self.plausible[1:]):
             found.append(f"Also plausible: {listed(rivals)}.")
-        return found or ["Unsure: this confidence is not enough to rely on."]
+        elif self.is_unsure:
+            found.append("Unsure: this confidence is not enough to rely on.")
+        return found
 
     def to_dict(self) -> dict[str, Any]:
         if self.error is not None:
