@@ -199,7 +199,7 @@ def test_photos_from_folder_to_sorted_folder_and_back(run, make_photos, tiny_net
     training = run("train photos -o m --encoder", tiny_network)
     assert "Using kcrc" in training.err
     assert "Estimated accuracy 100.0%" in training.out
-    assert "tiny (2 views at 64 px" in run("info m").out
+    assert "tiny (1 or 2 of 6 views at 64 px" in run("info m").out
     assert run("predict m roll --sort-into sorted").code == 0
     sure = [path for path in tmp_path.glob("sorted/*/*") if path.parent.name[0] != "_"]
     assert len(sure) > 12

@@ -108,6 +108,11 @@ def test_the_crop_follows_the_subject_and_not_a_stray_patch():
     assert_allclose(sides * found, [80, 360], atol=8)
 
 
+def test_with_no_attention_to_any_patch_the_crop_is_in_the_middle():
+    found = _network._subject(torch.zeros(1, 8, 8), torch.tensor([90.0, 60]), torch.ones(2) * 40)
+    assert_allclose(found, [0.5, 0.5], atol=1e-4)
+
+
 @pytest.mark.parametrize("mirror", [True, False])
 @pytest.mark.parametrize("views", VIEWS, ids=str)
 def test_the_shipped_steps_equal_pytorch(tiny_network, tiny_graph, photo, rng, views, mirror):

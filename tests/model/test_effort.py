@@ -70,7 +70,8 @@ def test_a_network_that_learned_its_photos_by_heart_gets_no_credit(
     photo, rng, tiny_network, always_kept, monkeypatch, trained_on
 ):
     """The labels are arbitrary, so new photos would be right half of the time."""
-    set_steps(monkeypatch, 150)
+    monkeypatch.setattr(_adapting, "STEPS_A_FOLD", 20)
+    monkeypatch.setattr(_adapting, "STEPS", 100)
     monkeypatch.setattr(_adaptation, "_LEARNING_RATE", 0.02)
     monkeypatch.setattr(_adaptation, "_SHARE_MERGED", 1)
     monkeypatch.setattr(_adaptation, "_SIDE", 64)

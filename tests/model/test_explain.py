@@ -60,7 +60,8 @@ def test_moved_photos_are_found_by_content(
     make_photos, tiny_network, tmp_path, method, is_pretrained
 ):
     options = {"encoder": tiny_network} if is_pretrained else {"contrast": True}
-    model = fewatoms.train(folder := make_photos(), method=method, **options)
+    # Photos of its own, since the cache knows where other tests left theirs.
+    model = fewatoms.train(folder := make_photos(seed=21), method=method, **options)
     query = min(make_photos("new", seed=1).glob("b/*"))
 
     def pictures(**where):

@@ -24,7 +24,7 @@ def as_exported(form, image, shape):
     graph, is_grey = Graph(), image.shape[2] == 1
     outputs = {"read": (conformed(graph, form, is_grey), shape)}
     declared = declared_input(form, is_grey)
-    session = onnxruntime.InferenceSession(graph.model(declared, outputs).SerializeToString())
+    session = onnxruntime.InferenceSession(graph.model([declared], outputs).SerializeToString())
     return session.run(None, {declared.name: image})[0]
 
 
