@@ -160,7 +160,9 @@ def test_a_view_is_mirrored_and_turned_as_numpy_does_it(rng, change, expected):
     assert_allclose(found.permute(1, 2, 0), expected(image), atol=1e-6)
 
 
-@pytest.mark.parametrize(("n_photos", "n_views"), [(10, 6), (150, 6), (200, 4), (5000, 2)])
+@pytest.mark.parametrize(
+    ("n_photos", "n_views"), [(10, 6), (150, 6), (151, 4), (1000, 4), (1001, 2)]
+)
 def test_more_photos_get_fewer_views(n_photos, n_views):
     assert len(EncoderSpec.adaptive("any", None, True, n_photos).layout) == n_views
 

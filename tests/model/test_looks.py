@@ -63,7 +63,7 @@ def test_given_views_are_those_of_every_photo(make_photos, tiny_network, passes)
 def test_adding_past_the_budget_equals_training_on_everything(
     make_photos, tiny_network, monkeypatch
 ):
-    monkeypatch.setattr(_spec, "_VIEWS_IN_ALL", 6 * 18)
+    monkeypatch.setattr(_spec, "_VIEWS_UP_TO", {18: 6, 36: 3})
     model = fewatoms.train(make_photos(), encoder=tiny_network)
     folder, queries = make_photos(seed=1), make_photos("new", seed=2)
     added, whole = model.add(folder), fewatoms.train(folder, encoder=tiny_network)

@@ -27,7 +27,7 @@ COLOUR_BINS = 16  # along each of two axes
 COLOUR_FEATURES = COLOUR_BINS**2
 MIN_SIDE, USUAL_SIDE = 32, 224
 GRAPHS = Path(__file__).with_name("graphs")  # written by scripts/write_graphs.py
-_VIEWS_IN_ALL = 900  # The training photos share these, but each gets at least two.
+_VIEWS_UP_TO = {150: 6, 1000: 4}  # by the number of training photos; more get two
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,8 @@ class EncoderSpec:
     def within_budget(self, n_photos: int) -> "EncoderSpec":
         if not self.is_adaptive:
             return self
-        return replace(self, views=max(min(int(self.views), _VIEWS_IN_ALL // n_photos), 2))
+        most = max((views for limit, views in _VIEWS_UP_TO.items() if n_photos <= limit), default=2)
+        return replace(self, views=min(int(self.views), most))
 
 
 def whole_patches(size: int, patch: int) -> int:

@@ -51,10 +51,10 @@ def adaptive_views(mirror: bool) -> tuple[View, ...]:
     return (
         WHOLE,
         _SUBJECT._replace(is_mirrored=True),
-        WHOLE._replace(quarter_turns=1),
-        _SUBJECT._replace(quarter_turns=2),
         _LARGE_CROP._replace(is_mirrored=True),
         _CLOSE_UP,
+        WHOLE._replace(quarter_turns=1),
+        _SUBJECT._replace(quarter_turns=2),
     )
 
 
