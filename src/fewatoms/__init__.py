@@ -37,6 +37,7 @@ if TYPE_CHECKING:  # For editors only. The names themselves come from the tables
     from fewatoms.dictionaries import ODL as ODL
     from fewatoms.experiments import compare as compare
     from fewatoms.experiments import reproduce as reproduce
+    from fewatoms.labelling import Labelling as Labelling
     from fewatoms.model import Audit as Audit
     from fewatoms.model import Evaluation as Evaluation
     from fewatoms.model import Explanation as Explanation
@@ -50,6 +51,7 @@ if TYPE_CHECKING:  # For editors only. The names themselves come from the tables
 _HOMES = {
     **dict.fromkeys(("DDL", "KSVD", "MOD", "ODL"), "dictionaries"),
     **dict.fromkeys(("compare", "reproduce"), "experiments"),
+    "Labelling": "labelling",
     **dict.fromkeys(("Audit", "Evaluation", "Explanation", "Model", "Prediction"), "model"),
     **dict.fromkeys(("audit", "load", "train"), "model"),
 }

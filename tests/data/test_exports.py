@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from fewatoms import InputError
-from fewatoms.cli._tables import as_csv
+from fewatoms._runtime.csv_files import as_csv
 from fewatoms.data import read_labelled, read_path, sample_array
 from fewatoms.data._options import DataOptions
 

@@ -67,6 +67,23 @@ def check_writable(path: Path) -> None:
         scratch.touch(exist_ok=False)
 
 
+def check_closed(path: Path) -> None:
+    """Windows cannot replace a file that Excel has open. Elsewhere, saving it would undo ours."""
+    for marker in (f"~${path.name}", f".~lock.{path.name}#"):  # Excel's and LibreOffice's
+        if os.path.lexists(path.with_name(marker)):
+            raise InputError(
+                f"{path} is open in a spreadsheet. Close it there, or if it is not open, "
+                f"delete {marker}."
+            )
+    try:
+        path.open("r+b").close()
+    except PermissionError as error:
+        raise InputError(
+            f"Cannot write {path}: it is open in another program, such as Excel, or is read-only. "
+            "Close it, or choose another output."
+        ) from error
+
+
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[tuple[Path, Path]]:
     target = Path(os.path.realpath(path))  # Write through a link, not over it.

@@ -22,6 +22,7 @@ from fewatoms.cli import (
     explain,
     export,
     info,
+    label,
     methods,
     predict,
     reproduce,
@@ -40,6 +41,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    label.label,
     train.train,
     predict.predict,
     evaluate.evaluate,

@@ -1,13 +1,12 @@
 """Claiming an output before any long work, so that writing it loses nothing."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import typer
 
-from fewatoms._runtime.atomic import locked
+from fewatoms._runtime.atomic import check_closed, locked
 from fewatoms.cli._output import notice
 from fewatoms.cli._output_kinds import KINDS, OTHER_SUFFIXES, Kind
 from fewatoms.errors import InputError
@@ -37,7 +36,7 @@ def claimed_output(
         raise typer.BadParameter(f"Name a .png, .svg or .pdf file for the picture, not {path}.")
     with locked(path, before_waiting):
         if path.exists():
-            _check_closed(path)
+            check_closed(path)
             _check_replaceable(path, inputs, kind)
         _check_suffix(path, kind)
         yield
@@ -45,23 +44,6 @@ def claimed_output(
 
 def is_same_file(first: Path, second: Path | None) -> bool:
     return second is not None and first.exists() and second.exists() and first.samefile(second)
-
-
-def _check_closed(path: Path) -> None:
-    """Windows cannot replace a file that Excel has open. Elsewhere, saving it would undo ours."""
-    for marker in (f"~${path.name}", f".~lock.{path.name}#"):  # Excel's and LibreOffice's
-        if os.path.lexists(path.with_name(marker)):
-            raise InputError(
-                f"{path} is open in a spreadsheet. Close it there, or if it is not open, "
-                f"delete {marker}."
-            )
-    try:
-        path.open("r+b").close()
-    except PermissionError as error:
-        raise InputError(
-            f"Cannot write {path}: it is open in another program, such as Excel, or is read-only. "
-            "Close it, or choose another output."
-        ) from error
 
 
 def _check_replaceable(path: Path, inputs: Iterable[Path | None], kind: Kind) -> None:

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from fewatoms._runtime.atomic import atomic_write
+from fewatoms._runtime.csv_files import csv_cell
 from fewatoms.cli._prediction_formats import CSV_COLUMNS, OutputFormat
-from fewatoms.cli._tables import csv_cell
 from fewatoms.errors import InputError
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, TextIO
 
 import typer
 
+from fewatoms._runtime.csv_files import as_csv
 from fewatoms._text import percent
 from fewatoms.cli._output import table
-from fewatoms.cli._tables import as_csv
 
 if TYPE_CHECKING:
     from fewatoms.model import Prediction

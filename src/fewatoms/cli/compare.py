@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fewatoms._runtime.atomic import write_text
+from fewatoms._runtime.csv_files import Cells, as_csv, write_csv
 from fewatoms.cli import _options as options
 from fewatoms.cli import _tables as tables
 from fewatoms.cli._guard import claimed_output
@@ -142,12 +143,12 @@ def compare(
         notice(_NOISE)
         if output:
             saved_as = _BY_SUFFIX.get(output.suffix.lower()) or asked or "table"
-            write = tables.write_csv if saved_as == "csv" else write_text
+            write = write_csv if saved_as == "csv" else write_text
             write(output, _render(rows, saved_as))
         if save_splits:
             write_text(save_splits, experiments.splits_as_json(comparison.splits, comparison.names))
         if save_predictions:
-            tables.write_csv(save_predictions, tables.as_csv(comparison.predictions()))
+            write_csv(save_predictions, as_csv(comparison.predictions()))
         if report:
             write_text(report, reports.comparison_report(_table(rows), _plot(rows), _NOISE))
         if plot:
@@ -180,11 +181,11 @@ def _render(rows: list["Row"], form: str) -> str:
             ]
             for row in rows
         )
-        return tables.as_csv([(*names, "low", "high"), *values])
+        return as_csv([(*names, "low", "high"), *values])
     return _WRITERS[form](_table(rows))
 
 
-def _table(rows: list["Row"]) -> tables.Cells:
+def _table(rows: list["Row"]) -> Cells:
     header = (
         "method",
         "shots",

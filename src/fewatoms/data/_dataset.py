@@ -46,6 +46,7 @@ class Dataset:
     root: Path | None = None  # the folder that its files are named from
     # Of a folder that ``predict --sort-into`` filled. A picked photo came out of a pile that is
     # not all placed yet, so a model's verdict decided that it is here, and it is no fair test.
+    # In a table of answers, every photo but the spot checks is picked.
     is_picked: Bools | None = None
     is_guess: Bools | None = None  # picked, and still where the model put it
 
@@ -132,13 +133,13 @@ class Dataset:
 
 
 def joined(datasets: Sequence[Dataset]) -> Dataset:
-    """One after another, with the first's source. What one does not say of its samples is ""."""
+    """One after another, with the first's source. What one does not say is "" or False."""
 
     def column(name: str) -> Array | None:
         sides = [(getattr(each, name), len(each)) for each in datasets]
-        if all(own is None for own, _ in sides):
+        if not (kinds := [own.dtype for own, _ in sides if own is not None]):
             return None
-        return np.concatenate([np.full(n, "") if own is None else own for own, n in sides])
+        return np.concatenate([np.zeros(n, kinds[0]) if own is None else own for own, n in sides])
 
     columns: dict[str, Any] = {name: column(name) for name in _COLUMNS}
     notes = tuple(note for each in datasets for note in each.notes)

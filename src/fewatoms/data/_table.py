@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,19 +21,34 @@ from fewatoms.data._columns import (
 from fewatoms.data._dataset import Dataset, as_text, text_of, without_decimal_zeros
 from fewatoms.data._options import DataOptions
 from fewatoms.data._parts import part_name
+from fewatoms.data._phrases import counted
 from fewatoms.data._table_files import open_quote, read_cells
 from fewatoms.data._table_paths import find_files
 from fewatoms.errors import InputError
+
+SPOT_CHECK = "spot_check"  # The column that makes it a table of answers, as ``label`` writes one.
+
+
+def read_columns(
+    path: Path, options: DataOptions, may_be_empty: bool = False
+) -> tuple[list[int], list[Column]]:
+    """The line of each row, and the columns."""
+    header, rows = read_cells(path, partial(_header_score, options=options), may_be_empty)
+    columns = [Column(name, [cells[at] for _, cells in rows]) for at, name in enumerate(header)]
+    return [line for line, _ in rows], columns
+
+
+def column_called(heading: str, columns: list[Column]) -> Column | None:
+    return next((each for each in columns if simple(each.heading) == simple(heading)), None)
 
 
 def read_table(
     path: Path, needs_labels: bool, options: DataOptions, may_guess: bool = True
 ) -> Dataset:
     """Without ``may_guess``, a column is the label only if its heading says so."""
-    header, rows = read_cells(path, partial(_header_score, options=options))
-    lines = [line for line, _ in rows]
-    columns = [Column(name, [cells[at] for _, cells in rows]) for at, name in enumerate(header)]
-    chooser = ColumnChooser(path, columns, options)
+    lines, columns = read_columns(path, options)
+    checks = column_called(SPOT_CHECK, columns)
+    chooser = ColumnChooser(path, [each for each in columns if each is not checks], options)
     files = chooser.paths()
     labels = chooser.labels(may_guess) if needs_labels else None
     parts = chooser.parts(must_be_sure=needs_labels)
@@ -44,26 +60,39 @@ def read_table(
                 raise open_quote(path, line)
     if "" in files:
         raise InputError(f"{path}, line {lines[files.index('')]}: there is no file name.")
+    if checks and parts:  # The answers were added to a table that had a split.
+        parts = [part or "train" for part in parts]
     if needs_labels and parts and "" in parts:
         line = lines[parts.index("")]
         raise InputError(f"{path}, line {line}: the split is empty. Write train, val or test.")
     found = find_files(path, files, labels, parts, options.images)
     notes = [taken_note(text_of(path), chooser.taken, chooser.left()), *found.notes]
-    if parts is None and "split" not in options.columns:
+    if parts is None and "split" not in options.columns and not checks:
         parts = _parts_by_folder(found.paths, labels)
         if parts and needs_labels:
             notes.append("Took the split from the images' folders. --column split= ignores it.")
-    return Dataset(
+    dataset = Dataset(
         source=str(path),
         samples=np.array(found.paths, dtype=object),
         names=np.array(list(map(text_of, found.paths))),
-        labels=_names(labels),
-        groups=_names(groups),
+        labels=as_names(labels),
+        groups=as_names(groups),
         parts=None if parts is None else np.array(parts),
         root=found.root,
         label_doubt=chooser.no_labels() if needs_labels and labels is None else None,
         notes=tuple(notes),
     )
+    return _as_answers(dataset, checks) if checks and labels else dataset
+
+
+def _as_answers(dataset: Dataset, checks: Column) -> Dataset:
+    """Only the spot checks are a fair test, and a skipped photo has no label."""
+    is_labelled, is_picked = dataset.require_labels() != "", ~np.array(checks.marks)
+    dataset = replace(dataset, is_picked=is_picked, is_guess=np.zeros_like(is_picked))
+    if is_labelled.all() or not is_labelled.any():
+        return dataset
+    n_blank = int((~is_labelled).sum())
+    return dataset.take(is_labelled).leaving_out(f"{counted(n_blank, 'row')} with no label")
 
 
 def _parts_by_folder(paths: list[Path], labels: list[str] | None) -> list[str] | None:
@@ -93,7 +122,7 @@ def _header_score(cells: list[str], following: list[str], options: DataOptions) 
     return 0
 
 
-def _names(cells: Sequence[str] | None) -> Array | None:
+def as_names(cells: Sequence[str] | None) -> Array | None:
     """A cell pasted from a web page has no-break spaces, which look like the plain ones."""
     if cells is None:
         return None

@@ -28,11 +28,11 @@ class Cells(NamedTuple):
     rows: list[Row]
 
 
-def read_cells(path: Path, score: HeaderScore) -> Cells:
+def read_cells(path: Path, score: HeaderScore, may_be_empty: bool = False) -> Cells:
     text = _text(path)
     is_json = path.suffix.lower() == ".jsonl"
     cells = _json_cells(text, path) if is_json else _delimited_cells(text, path, score)
-    if not cells.rows:
+    if not (cells.rows or may_be_empty):
         raise InputError(f"{path} has no row{'' if is_json else ' below its header'}.")
     return cells
 

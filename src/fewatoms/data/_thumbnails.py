@@ -11,13 +11,13 @@ from fewatoms.data._strips import by_strips
 SIDE = 256
 
 
-def as_picture(values: Floats) -> Array:
-    """(height, width, 1 or 3) in 0-1 as 8-bit RGB, no longer than SIDE."""
+def as_picture(values: Floats, side: int = SIDE) -> Array:
+    """(height, width, 1 or 3) in 0-1 as 8-bit RGB, no longer than ``side``."""
     levels = by_strips(
         lambda rows: np.rint(255 * values[rows].clip(0, 1)).astype(np.uint8), values.shape
     )
     image = Image.fromarray(np.broadcast_to(levels, (*levels.shape[:2], 3)))
-    image.thumbnail((SIDE, SIDE))
+    image.thumbnail((side, side))
     return np.asarray(image)
 
 

@@ -1,5 +1,6 @@
 """Local web pages: their routes and scripts. The stylesheet and the parts are the reports'."""
 
+from fewatoms.web._label import label
 from fewatoms.web._serve import serve
 
-__all__ = ["serve"]
+__all__ = ["label", "serve"]

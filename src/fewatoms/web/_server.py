@@ -19,14 +19,16 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from fewatoms.errors import InputError
 
 # The browser then runs no script but the server's own files, and asks nothing of another host.
-# Pictures come inside the answers, and a bar's length is a style attribute.
+# Pictures may come inside the answers, and a bar's length is a style attribute.
 _POLICY = (
-    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data:; style-src 'self'; "
-    "style-src-attr 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
+    "style-src 'self'; style-src-attr 'unsafe-inline'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'"
 )
 _HEADERS = {
     "Content-Security-Policy": _POLICY,
     "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 _HOST = re.compile(
@@ -55,15 +57,15 @@ class Server:
     def close(self) -> None:
         self._listener.close()
 
-    def run(self, routes: Sequence[Route], notify: Callable[[str], None]) -> None:
-        """Answers until it is interrupted."""
+    def run(self, routes: Sequence[Route], notify: Callable[[str], None], path: str = "") -> None:
+        """Answers until it is interrupted. ``path`` is that of the first page."""
         config = uvicorn.Config(
             application(routes, self.is_private),
             http=_capped_protocol(),
             log_level="warning",
             ws="none",
         )
-        notify(f"Open {self.url} in a browser. Ctrl-C stops it.")
+        notify(f"Open {self.url}{path} in a browser. Ctrl-C stops it.")
         uvicorn.Server(config).run([self._listener])
 
 
@@ -121,6 +123,16 @@ def _is_addressed_locally(scope: Scope) -> bool:
         return ipaddress.ip_address(name).is_loopback
     except ValueError:
         return name == "localhost"
+
+
+def require_own_page(request: Request) -> None:
+    """Refuses what a browser asks for another site's page, even one on another local port."""
+    headers = request.headers
+    own = f"http://{headers.get('host')}"
+    # A browser sends the first with every request to localhost, and the second with every POST.
+    site, origin = headers.get("sec-fetch-site", "none"), headers.get("origin", own)
+    if site not in ("same-origin", "none") or origin != own:
+        raise HTTPException(403, "This server answers its own page only.")
 
 
 def refusal(error: Exception) -> Response:

@@ -1,0 +1,124 @@
+// The labelling page: its frame, its summary, and one piece of work at a time.
+// The server has all the answers, so a reload loses only the steps that Undo knows.
+
+import { call, photos } from "./label_parts.js";
+import * as views from "./label_views.js";
+
+const byId = (id) => document.getElementById(id);
+const main = document.querySelector("main");
+const dialog = document.querySelector("dialog");
+const steps = []; // for Undo: each step's number, and the place where it was taken
+let place = { view: "ask" };
+let shown = {}; // what the view gave: its elements, its keys, and whether it waits for photos
+let isBusy = false;
+let order = [];
+
+const page = {
+  summary: null,
+  go: (next) => page.work(() => show(next)),
+
+  // Saves a change, and only then says so and moves on. `back` is where Undo returns to.
+  change: (action, fields, { words, next, back }) =>
+    page.work(async () => {
+      try {
+        steps.push({ step: await call(action, fields), back: back ?? place });
+      } catch (error) {
+        await show(place).catch(() => {});
+        throw new Error(`Not saved. ${error.message}`);
+      }
+      byId("saved").textContent = `Saved: ${words}.`;
+      await show(next);
+    }),
+
+  // A key that is pressed meanwhile is dropped: it would answer for a photo that nobody has seen.
+  async work(task) {
+    if (isBusy) return;
+    main.ariaBusy = isBusy = true;
+    byId("error").textContent = "";
+    try {
+      await task();
+    } catch (error) {
+      byId("error").textContent = error.message;
+    }
+    byId("undo").disabled = !steps.length;
+    main.ariaBusy = isBusy = false;
+  },
+};
+
+async function show(next) {
+  await showSummary();
+  shown = await views[next.view](page, next);
+  place = shown.place ?? next;
+  const focused = document.activeElement.id;
+  dialog.close();
+  main.replaceChildren(...shown.elements.filter(Boolean));
+  for (const tab of document.querySelectorAll("[data-view]")) {
+    tab.ariaCurrent = tab.dataset.view === place.view ? "page" : null;
+  }
+  (focused === "class-menu" && byId(focused) || shown.focus || main).focus({ preventScroll: true });
+  if (!next.keepsScroll) scrollTo(0, 0);
+}
+
+async function showSummary() {
+  const summary = await call("summary");
+  // A class keeps its number key, whatever is corrected.
+  const names = summary.classes.map((each) => each.name);
+  order = [...new Set([...order, ...names])].filter((name) => names.includes(name));
+  summary.classes.sort((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
+  page.summary = summary;
+
+  const labelled = summary.classes.reduce((sum, each) => sum + each.labelled, 0);
+  const share = labelled / Math.max(labelled + summary.unlabelled, 1);
+  document.querySelector("#summary .bar").style.setProperty("--share", `${100 * share}%`);
+  byId("counts").textContent = [
+    `${photos(labelled)} labelled`,
+    `${summary.unlabelled.toLocaleString()} left`,
+    summary.skipped && `${summary.skipped} skipped`,
+    summary.unread && `still reading ${photos(summary.unread)}`,
+  ].filter(Boolean).join(" · ");
+  byId("estimate").textContent = summary.estimate.join(" ");
+  byId("problems").textContent = summary.problems.join(" ");
+  document.querySelector("[data-view=review]").textContent =
+    summary.suspects ? `Review (${summary.suspects})` : "Review";
+}
+
+function undo() {
+  if (!steps.length) return;
+  page.work(async () => {
+    await call("undo", { step: steps.at(-1).step });
+    byId("saved").textContent = "Undone.";
+    await show(steps.pop().back);
+  });
+}
+
+page.renamed = (old, name) => {
+  order.splice(order.indexOf(old), 0, ...(order.includes(name) ? [] : [name]));
+};
+
+byId("undo").onclick = undo;
+for (const tab of document.querySelectorAll("[data-view]")) {
+  tab.onclick = () => page.go({ view: tab.dataset.view });
+}
+
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("input[type=text], select");
+  const hasCommand = event.ctrlKey || event.metaKey;
+  if (isTyping || event.isComposing) return;
+  if (hasCommand ? event.key === "z" : event.key === "ArrowLeft" && !event.altKey) {
+    if (!event.repeat) undo();
+    event.preventDefault();
+  } else if (event.repeat && event.key !== "Tab") {
+    event.preventDefault(); // A held key must not answer photo after photo.
+  } else if (!hasCommand && !event.altKey && shown.onKey?.(event)) {
+    event.preventDefault();
+  }
+});
+
+// Only the summary follows the reading: a question never changes under a person's hands.
+setInterval(() => {
+  if (isBusy || !(page.summary?.unread || shown.waits)) return;
+  if (shown.waits) page.go(place);
+  else showSummary().catch(() => {});
+}, 2000);
+
+page.go(place);

@@ -1,0 +1,274 @@
+// The labelling page's four views. Each takes a place, which says what to show, and gives its
+// elements and its keys.
+
+import { call, classMenu, enlarge, grid, key, make, photos, picture, text } from "./label_parts.js";
+
+const DIGITS = [..."1234567890"];
+const button = (kind, onclick, ...children) => make(kind, { onclick }, ...children);
+const isOnControl = (event) => event.target.matches("button, input");
+
+// One photo. `keys` are photos to ask about first, and `then` is where to go after those.
+export async function ask(page, place) {
+  const { keys = [], onlyChecks = false } = place;
+  const { photo, emblems } = await call("question", { key: keys[0], onlyChecks });
+  if (!photo) return nothingToAsk(page);
+  const large = picture(photo.key, "large", "The photo to label");
+  await large.decode().catch(() => (large.alt = "This photo can no longer be read. Skip it."));
+
+  const rest = { ...place, keys: keys.slice(1) };
+  const moves = {
+    next: keys.length === 1 && place.then ? place.then : rest,
+    back: { ...place, keys: [photo.key, ...rest.keys], wasCheck: photo.isCheck ? photo.key : null },
+  };
+  if (place.wasCheck === photo.key) Object.assign(photo, { isCheck: true, likely: [] });
+  const was = photo.label ?? "";
+  const answer = (label) =>
+    page.change("answer", { keys: [photo.key], label, was }, { words: label, ...moves });
+  const skip = () => page.change("skip", { key: photo.key, was }, { words: "skipped", ...moves });
+  const compare = () => page.work(() => enlarge(photo));
+
+  const names = page.summary.classes.map((each) => each.name);
+  // With one class, its guess means nothing. An odd one out is not what it was guessed to be.
+  const guess = names.length > 1 && photo.likely.find((name) => name !== place.not);
+  const choices = text("div.choices");
+  const input = make("input", {
+    type: "text", ariaLabel: "Class", autocomplete: "off", autocapitalize: "off",
+    placeholder: names.length ? "Type a new class, or find one" : "Type a name for its class",
+  });
+  let onEnter; // the label that Enter gives
+
+  function showChoices() {
+    const typed = input.value.trim();
+    const listed = typed ? matches(names, typed) : names;
+    const isNew = typed && listed[0]?.toLowerCase() !== typed.toLowerCase();
+    // Part of a name finds a class only from its start: "ripe" may be new beside "unripe".
+    const isFound = listed[0]?.toLowerCase().startsWith(typed.toLowerCase());
+    onEnter = typed ? (isFound ? listed[0] : typed) : guess;
+    const choice = (name, words, shortcut) =>
+      button(name === onEnter ? "button.primary" : "button", () => answer(name),
+        Object.hasOwn(emblems, name) && picture(emblems[name]),
+        text("span", words), name === onEnter && key("Enter"), shortcut && key(shortcut));
+    choices.replaceChildren(
+      ...listed.map((name) => choice(name, name, !typed && DIGITS[names.indexOf(name)])),
+      ...(isNew ? [choice(typed, `New: ${typed}`, isFound && "Shift Enter")] : []));
+  }
+  input.oninput = showChoices;
+  input.onkeydown = (event) => {
+    if (event.key === "Enter" && !event.isComposing && !event.repeat) {
+      const label = event.shiftKey ? input.value.trim() : onEnter;
+      if (label) answer(label);
+    } else if (event.key === "Escape") {
+      input.value = "";
+      showChoices();
+      input.closest("main").focus();
+    }
+  };
+  showChoices();
+
+  const title = photo.label ? `You said ${photo.label}. What is it?`
+    : photo.isCheck ? "Spot check: what is this?"
+    : guess ? `Is this ${guess}?` : "What is this?";
+  const onlyChecksBox = make("input", { type: "checkbox", checked: onlyChecks });
+  onlyChecksBox.onchange = () => page.go({ view: "ask", onlyChecks: onlyChecksBox.checked });
+  return {
+    elements: [text("div.question",
+      make("button.photo", { onclick: compare, ariaLabel: "Enlarge, beside examples" }, large),
+      text("div",
+        text("h2", title),
+        choices,
+        input,
+        text("div.row",
+          button("button", compare, "Compare ", key("Space")),
+          button("button", skip, "Skip ", key("→"))),
+        photo.isCheck && text("p.muted",
+          "Picked at random, to count the wrong guesses. The guess is hidden, so as not to sway you."),
+        !keys.length && pageOffer(page),
+        names.length > 1 && !keys.length &&
+          text("label.row.muted", onlyChecksBox, "Ask only spot checks, for a surer count")))],
+    onKey(event) {
+      const numbered = names[DIGITS.indexOf(event.key)];
+      if (numbered) answer(numbered);
+      else if (event.key === "ArrowRight") skip();
+      else if (event.key === "Enter" && !isOnControl(event)) onEnter && answer(onEnter);
+      else if (event.key === " " && !isOnControl(event)) compare();
+      else if (event.key.length === 1 && event.key !== " ") {
+        document.querySelector("dialog").close();
+        input.focus();
+        return event.key === "/"; // Any other key goes on, into the box.
+      } else return false;
+      return true;
+    },
+  };
+}
+
+// The names that hold the typed text: an equal one first, then those that start with it.
+function matches(names, typed) {
+  const rank = (name) => {
+    const [own, wanted] = [name.toLowerCase(), typed.toLowerCase()];
+    return [name === typed, own === wanted, own.startsWith(wanted), own.includes(wanted)].indexOf(true);
+  };
+  return names.filter((name) => rank(name) >= 0).sort((a, b) => rank(a) - rank(b));
+}
+
+function pageOffer(page) {
+  const count = page.summary.classes.reduce((sum, each) => sum + (each.hasPage ? each.safe : 0), 0);
+  return count && text("div.row", button("button", () => page.go({ view: "confirm" }),
+    `${count.toLocaleString()} guesses look safe: confirm them a page at a time`));
+}
+
+function nothingToAsk(page) {
+  const { unread, unlabelled } = page.summary;
+  if (unread) return { elements: [text("h2", "Reading more photos…")], waits: true };
+  const finishing = button("button.primary", () => page.go({ view: "finish" }), "Go to Finish");
+  return {
+    elements: [
+      text("h2", "Nothing is left to ask"),
+      unlabelled && text("p", "The rest are copies of photos that you have seen."),
+      text("div.row", finishing, unskipButton(page)),
+    ],
+    focus: finishing,
+  };
+}
+
+function unskipButton(page) {
+  const moves = { words: "skipped photos are back", next: { view: "ask" } };
+  return page.summary.skipped && button("button", () => page.change("unskip", {}, moves),
+    `Bring back ${page.summary.skipped} skipped`);
+}
+
+// A page of one class's guesses. The odd ones that are picked out are then asked about one by one.
+export async function confirm(page, place) {
+  const classes = page.summary.classes.filter((each) => each.guessed);
+  if (!classes.length || page.summary.classes.length < 2) {
+    return page.summary.unlabelled
+      ? { elements: [text("p", "There are no guesses yet. Answer for a few photos first.")] }
+      : nothingToAsk(page);
+  }
+  const chosen = classes.find((each) => each.name === place.label)
+    ?? classes.toSorted((a, b) => b.safe - a.safe || b.guessed - a.guessed)[0];
+  const label = chosen.name;
+  const found = await call("page", { label });
+  const odd = new Set();
+  const confirming = button("button.primary", save);
+  const cells = found.map((photo, at) => {
+    const cell = button("button", () => {
+      if (!odd.delete(photo.key)) odd.add(photo.key);
+      cell.ariaPressed = odd.has(photo.key);
+      showCount();
+    }, picture(photo.key, "small", `Photo ${at + 1}`));
+    cell.ariaPressed = false;
+    cell.oncontextmenu = (event) => (event.preventDefault(), page.work(() => enlarge(photo)));
+    return cell;
+  });
+
+  function showCount() {
+    const count = found.length - odd.size;
+    const words = count ? `Confirm ${photos(count)} as ${label} ` : "Label these one by one ";
+    confirming.replaceChildren(words, key("Enter"));
+  }
+  function save() {
+    const keys = found.map((photo) => photo.key).filter((each) => !odd.has(each));
+    const then = { view: "confirm" };
+    const next = odd.size ? { view: "ask", keys: [...odd], not: label, then } : then;
+    const moves = { words: `${photos(keys.length)} as ${label}`, next, back: { ...then, label } };
+    if (keys.length) page.change("answer", { keys, label }, moves);
+    else page.go(next);
+  }
+  showCount();
+  // Nobody can confirm what has not appeared yet.
+  await Promise.allSettled(cells.map((cell) => cell.firstChild.decode()));
+
+  return {
+    elements: [
+      text("div.row",
+        text("h2", `Are these all ${label}?`),
+        classMenu(classes, label, (each) => each.guessed, (name) => page.go({ ...place, label: name }))),
+      text("p.muted", "Pick out any that are not. ",
+        text("span.keys", "Arrows move, Space picks out, and E or a right click enlarges.")),
+      !chosen.hasPage && text("p.warning",
+        "These guesses are not safe yet: look closely, or go back to Answer."),
+      grid(cells),
+      text("div.row.sticky", confirming),
+    ],
+    focus: cells[0],
+    onKey(event) {
+      const at = cells.indexOf(event.target);
+      if (event.key === "Enter" && (at >= 0 || !isOnControl(event))) save();
+      else if (event.key === "e" && at >= 0) page.work(() => enlarge(found[at]));
+      else return false;
+      return true;
+    },
+  };
+}
+
+// The answers that look wrong, and each class with its name and its photos.
+export async function review(page, place) {
+  const { classes } = page.summary;
+  if (!classes.length) return { elements: [text("p", "There are no answers yet.")] };
+  const chosen = classes.find((each) => each.name === place.label) ?? classes[0];
+  const { count = 24 } = place;
+  const here = { view: "review", label: chosen.name, count };
+  const { suspects, labelled } = await call("review", here);
+  const cell = (photo, words) =>
+    button("button", () => page.go({ view: "ask", keys: [photo.key], then: here }),
+      picture(photo.key, "small", `Labelled ${photo.label}`), words);
+
+  const input = make("input", { type: "text", ariaLabel: "New name", placeholder: "New name" });
+  const renaming = button("button", rename, "Rename");
+  const target = () => classes.find((each) => each !== chosen && each.name === input.value.trim());
+  input.oninput = () => (renaming.textContent = target() ? `Merge into ${target().name}` : "Rename");
+  input.onkeydown = (event) => event.key === "Enter" && !event.isComposing && rename();
+  function rename() {
+    const [old, name] = [chosen.name, input.value.trim()];
+    page.renamed(old, name);
+    page.change("rename", { old, new: name },
+      { words: `${old} is now ${name}`, next: { ...here, label: name }, back: here });
+  }
+
+  const more = () => page.go({ ...here, count: count * 3, keepsScroll: true });
+  return {
+    elements: [
+      text("h2", suspects.length ? "Answers that now look wrong" : "No answer looks wrong"),
+      suspects.length && text("p.muted", "You may well be right. Pick one to look again."),
+      grid(suspects.map((photo) => cell(photo, `You said ${photo.label}; looks like ${photo.likely[0]}`))),
+      text("h2", "Your classes"),
+      text("p", classes.map((each) =>
+        `${each.name}: ${each.labelled} labelled, ${each.guessed} guessed`).join(" · ")),
+      text("div.row",
+        classMenu(classes, chosen.name, (each) => each.labelled, (label) => page.go({ view: "review", label })),
+        input, renaming),
+      text("p.muted", "Another class's name merges the two. Pick a photo to change its label."),
+      grid(labelled.map((photo) => cell(photo))),
+      text("div.row", labelled.length === count && button("button", more, "Show more"), unskipButton(page)),
+    ],
+  };
+}
+
+export async function finish(page) {
+  const { unlabelled, hasEstimate, table } = page.summary;
+  const sorts = make("input", { type: "checkbox" });
+  const results = make("div", { id: "results", role: "status" });
+  const saving = button("button.primary", () => page.work(async () => {
+    results.replaceChildren(text("p", "Training the model, and guessing. A large pile takes minutes…"));
+    let lines = [];
+    try {
+      lines = await call("finish", { sorts: sorts.checked });
+    } finally {
+      results.replaceChildren(...lines.map((line) => text("p", line)));
+    }
+  }), "Save the model and the results");
+  return {
+    elements: [
+      text("h2", "Finish"),
+      text("p", unlabelled && `The model will guess the ${photos(unlabelled)} left. `,
+        `Your answers are already in ${table}, and you can go on from them at any time.`),
+      unlabelled && !hasEstimate && text("div.row",
+        text("span.warning", "Nobody knows yet how good its guesses are."),
+        button("button", () => page.go({ view: "ask", onlyChecks: true }), "Answer some spot checks")),
+      text("label.row", sorts, "Also copy the photos into a folder for each class"),
+      text("div.row", saving),
+      results,
+    ],
+    focus: saving,
+  };
+}
