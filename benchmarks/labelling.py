@@ -22,6 +22,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances
 
 import fewatoms
+from fewatoms.encoders.pretrained import DEFAULT_ENCODER
 from fewatoms.labelling import Outputs
 from fewatoms.labelling._learner import Learner
 from fewatoms.labelling._pile import Pile
@@ -29,7 +30,7 @@ from fewatoms.web._label_desk import Desk, Fields
 
 BUDGETS = (1, 2, 4, 6, 8)  # answers a class
 OURS, BASELINE = "Suggested, with its spot checks", "Random, DINOv2 and logistic regression"
-MARGIN, K_MEANS = "Smallest margin", "k-means"
+MARGIN, K_MEANS, CALIBRATION = "Smallest margin", "k-means", "Calibration"
 Figures = dict[Any, list[float]]
 
 
@@ -59,9 +60,9 @@ class Trial:
         self.job.answer_all({name: self.truth(name) for name in names})
         self.answered += names
 
-    def accuracy_of_guesses(self) -> float:
+    def right_guesses(self) -> dict[str, int]:
         guessed = [each for name in self.job.classes for each in self.job.guessed(name)]
-        return float(np.mean([each.guess == self.truth(each.input) for each in guessed]))
+        return {each.input: int(each.guess == self.truth(each.input)) for each in guessed}
 
 
 def some_of(paths: Paths, n_classes: int, ratio: float, rng: np.random.Generator) -> Paths:
@@ -83,7 +84,7 @@ def accuracy(model: fewatoms.Model, test: Paths, weights: NDArray[Any] | None = 
 def trained(paths: Paths, test: Paths) -> float:
     if len(set(labels_of(paths))) < 2:
         return float(np.mean(labels_of(test) == paths[0].parent.name))
-    return accuracy(fewatoms.train(list(paths), labels_of(paths)), test)
+    return accuracy(fewatoms.train(list(paths), labels_of(paths), encoder=DEFAULT_ENCODER), test)
 
 
 def by_margin(
@@ -146,7 +147,7 @@ def counts_of_errors(trial: Trial, test: Paths) -> Iterator[tuple[tuple[str, str
         advance()
         if (estimate := job.estimate).accuracy is None:
             continue
-        yield from _against(stage, estimate, trial.accuracy_of_guesses())
+        yield from _against(stage, estimate, np.mean(list(trial.right_guesses().values())))
         if stage != "With 50%":
             continue
         model = job.model()
@@ -160,6 +161,12 @@ def counts_of_errors(trial: Trial, test: Paths) -> Iterator[tuple[tuple[str, str
         if model.estimate.accuracy is not None:
             found = accuracy(model, test, weights)
             yield from _against("The saved model's estimate, on new photos", model.estimate, found)
+            results = model.predict(list(test))
+            has_truth = [name in each.plausible for name, each in zip(new, results, strict=True)]
+            confidences = [each.confidence for each in results]
+            yield (CALIBRATION, "confidence"), float(np.average(confidences, weights=weights))
+            yield (CALIBRATION, "accuracy"), found
+            yield (CALIBRATION, "plausible"), float(np.average(has_truth, weights=weights))
 
 
 def _against(row: str, estimate: Any, truth: float) -> Iterator[tuple[tuple[str, str], float]]:
@@ -216,6 +223,14 @@ def report_errors(given: Any, folder: Path) -> None:
     for trial, test, _ in draws_of(given, folder, of_even=True):
         for key, value in counts_of_errors(trial, test):
             found[key].append(100 * value)
+    sure, right, covered = (
+        found.pop((CALIBRATION, c)) for c in ("confidence", "accuracy", "plausible")
+    )
+    print(
+        f"The saved model on new photos: confidence {np.mean(sure):.0f}%, accuracy "
+        f"{np.mean(right):.0f}%, apart by {np.abs(np.subtract(sure, right)).mean():.0f} points in "
+        f"a draw. The truth is plausible in {np.mean(covered):.0f}%.\n"
+    )
     names, columns = (
         dict.fromkeys(row for row, _ in found),
         ("Inside", "Estimate", "Truth", "Width"),
@@ -227,6 +242,28 @@ def report_errors(given: Any, folder: Path) -> None:
     print_table(["%", "Draws", *columns], rows)
     least = min(np.mean(found[row, "Inside"]) for row in names)
     print(f"\nInside the interval in 90% of draws: {verdict(least >= 90)}\n")
+
+
+def report_stopping(given: Any, folder: Path) -> None:
+    """What half as many answers again add, once it has said that they have stopped helping."""
+    gains, n_draws = [], 0
+    for trial, _, _ in draws_of(given, folder, of_even=True):
+        job, n_draws = trial.job, n_draws + 1
+        for count in range(len(trial.originals) // 2):
+            trial.answer_up_to(count)
+            if job.estimate.has_levelled_off:
+                before = trial.right_guesses()
+                trial.answer_up_to(count * 3 // 2)
+                after = trial.right_guesses()
+                gains.append(np.mean([after[name] - before[name] for name in after]))
+                break
+    print(
+        f"It says so before half of the pile is answered in {len(gains)} of {n_draws} draws. On "
+        f"the photos that are still left, the guesses then gain {np.mean(gains):.1%}, and at "
+        f"most {max(gains):.1%}.\n"
+        if gains
+        else "It never says so.\n"
+    )
 
 
 def report_speed(given: Any, folder: Path, n_photos: int = 20_000, n_labels: int = 1000) -> None:
@@ -260,7 +297,12 @@ def report_speed(given: Any, folder: Path, n_photos: int = 20_000, n_labels: int
 
 
 def main() -> None:
-    parts = {"speed": report_speed, "choices": report_choices, "errors": report_errors}
+    parts = {
+        "speed": report_speed,
+        "choices": report_choices,
+        "errors": report_errors,
+        "stopping": report_stopping,
+    }
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     arguments.add_argument("--sets", nargs="+", choices=SETS[:-1], default=SETS[:-1])

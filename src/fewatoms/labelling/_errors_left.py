@@ -47,7 +47,10 @@ class ErrorsLeft:
         if not self.n_unlabelled:
             yield "No photo is left to guess."
         elif self.accuracy is None:
-            yield "There are too few spot checks yet to count the wrong guesses."
+            yield (
+                f"Wrong guesses are counted once {LEAST_CHECKS} photos have been checked at random "
+                "and two classes are known."
+            )
         else:
             fewest, most = self.errors_interval
             yield (

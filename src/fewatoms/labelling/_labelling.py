@@ -1,6 +1,7 @@
 """``Labelling``: what users hold while they label a pile."""
 
 import os
+import secrets
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,6 +18,7 @@ from fewatoms._runtime.progress import track
 from fewatoms._text import listed, plain
 from fewatoms.data import ChannelsOption, as_picture, path_of, text_of
 from fewatoms.data._table import as_names
+from fewatoms.encoders.pretrained import DEFAULT_ENCODER
 from fewatoms.errors import InputError
 from fewatoms.labelling._answers import Answer, Answers, AnswerTable
 from fewatoms.labelling._errors_left import ErrorsLeft
@@ -89,14 +91,17 @@ class Labelling:
         self.pile, self.labels = Path(pile), Path(labels)
         self.runtime = Runtime(device, None, progress, notify)
         self._given_classes = list(map(class_name, classes))
-        self._options = EncoderOptions(os.fspath(encoder), channels=channels)
+        # Also for small images, so that the model is like the guesses that were counted.
+        name = DEFAULT_ENCODER if encoder == "auto" else os.fspath(encoder)
+        self._options = EncoderOptions(name, channels=channels)
         self._table = AnswerTable(self.labels, self.pile)
         places = (answer.place for answer in self._table.answers.values())
         self._pile = Pile(self.pile, places, self._options, self.runtime)
         self._learner = Learner(self._pile.capacity)
         self._lock, self._reading = threading.RLock(), threading.Lock()
         self._steps: dict[int, list[tuple[Answer | None, Answer | None]]] = {}
-        self._n_steps, self._is_read = 0, False
+        self._given_twice: set[tuple[str, str]] = set()  # photos' keys, with their labels
+        self._is_read = False
         self._settle(self._table.answers)
         if wait:
             self.read()
@@ -150,9 +155,10 @@ class Labelling:
             return {now.classes[now.labels[row]]: self._question(row) for row in firsts}
 
     def suspects(self) -> list[Question]:
-        """The answers that now look wrong, most clearly first."""
+        """The answers that now look wrong, most clearly first. Giving one again settles it."""
         with self._now() as now:
-            return list(map(self._question, now.suspects()))
+            found = map(self._question, now.suspects())
+            return [each for each in found if (each.key, each.label) not in self._given_twice]
 
     def examples(self, photo: Input, label: str, count: int = 4) -> list[Question]:
         """The other photos with this label that are most like ``photo``."""
@@ -208,7 +214,8 @@ class Labelling:
             step = self._change(
                 lambda: [(a, a._replace(label=new)) for a in self._each if a.label == old]
             )
-            self._given_classes = [new if name == old else name for name in self._given_classes]
+            others = [name for name in self._given_classes if name != old]
+            self._given_classes = others if self._steps[step] else [*others, new]
             return step
 
     def undo(self, step: int | None = None) -> None:
@@ -223,7 +230,7 @@ class Labelling:
             return changes
 
         with self._lock:
-            number = max(self._steps, default=0) if step is None else step
+            number = next(reversed(self._steps), -1) if step is None else step
             if number not in self._steps:
                 raise InputError("There is nothing to undo.")
             del self._steps[self._change(reversed_step)], self._steps[number]
@@ -345,6 +352,8 @@ class Labelling:
                 old = self._answers.get(new.key)
                 if expected is not None and old and old.label not in (expected, label, ""):
                     raise InputError(f"A photo was labelled {old.label} meanwhile, somewhere else.")
+                if old and old.label == label:
+                    self._given_twice.add((photo.key, label))
                 yield old, (old or new)._replace(label=label, is_skipped=not label)
 
         return self._change(changes)
@@ -362,9 +371,9 @@ class Labelling:
             answers = standing.with_spot_checks(answers)
             self._table.write(answers)
             self._answers, self._standing = answers, standing
-            self._n_steps += 1
-            self._steps[self._n_steps] = changes
-            return self._n_steps
+            # At random, so that a page from an earlier sitting cannot undo a step of this one.
+            self._steps[number := secrets.randbits(48)] = changes
+            return number
 
 
 def class_name(label: object) -> str:

@@ -4,7 +4,7 @@ This is ``kcrc``'s vote under one fixed kernel, on one look at each photo. Becau
 fixed, an answer costs one new row of similarities and a small solve.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,7 +16,8 @@ from fewatoms.scoring._kernel_systems import vote_weights
 
 _CONTENT_GAMMA, _TEXTURE_GAMMA, _COLOUR_WEIGHT, _ALPHA = 0.35, 0.15, 0.3, 0.03
 _MAX_ATOMS = 1500  # More would make a person wait. The saved model learns from every answer.
-EARLIER_SHARE = 2 / 3
+_EARLIER_SHARE = 2 / 3
+_LEAST_VARIANCE = 1e-3  # With less, as among blank frames, float32 would round the kernel away.
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class PhotoKernel:
         """Scaled to ``rows``, in each of which the content, texture and colour follow in turn."""
         content, texture, _ = np.split(rows, np.cumsum([content_width, texture_width]), axis=1)
         return cls(
-            Kernel.of(content, 1, _CONTENT_GAMMA, 0),
-            Kernel.of(texture, 1, _TEXTURE_GAMMA, 0) if texture_width else None,
+            _scaled_to(content, _CONTENT_GAMMA),
+            _scaled_to(texture, _TEXTURE_GAMMA) if texture_width else None,
         )
 
     def points(self, rows: Floats) -> Floats:
@@ -52,6 +53,8 @@ class Guesses(NamedTuple):
     leads: Floats  # of the best class over the next, from 0 to about 1
     nearest: Floats  # the similarity to the most similar answered photo
     earlier_best: Ints  # by the first two thirds of the answers
+    earlier_leads: Floats
+    recent: Ints  # the photos of the last third
 
 
 class Learner:
@@ -69,14 +72,14 @@ class Learner:
 
         if not len(answered):
             zeros, none = np.zeros(len(points)), np.zeros(len(points), int)
-            return Guesses(np.zeros((len(points), 0)), none, zeros, zeros, none)
+            return Guesses(np.zeros((len(points), 0)), none, zeros, zeros, none, zeros, answered)
         kept = _within_limit(labels)
         atoms, labels = answered[kept], labels[kept]
         near, places = self._similarities(points, atoms)
         gram = near[np.ix_(places, atoms)] + _ALPHA * np.eye(len(atoms))
         # With G = LLᵀ, the corner of L⁻¹ is that of the earlier answers, at no further cost.
         whiten = lapack.dtrtri(cholesky(gram, lower=True, check_finite=False), lower=True)[0]
-        n_earlier = max(round(EARLIER_SHARE * len(atoms)), 1)
+        n_earlier = max(round(_EARLIER_SHARE * len(atoms)), 1)
         targets = _targets(labels, n_classes)
         weights = whiten.T @ (whiten @ targets)
         corner = whiten[:n_earlier, :n_earlier]
@@ -87,10 +90,10 @@ class Learner:
         )
         votes, earlier = np.split(near.T @ both, 2, axis=1)
         votes[atoms] = targets - weights / np.einsum("ij,ij->j", whiten, whiten)[:, None]
-        leads = np.zeros(len(points))
-        if n_classes > 1:
-            leads = np.ptp(np.partition(votes, -2, axis=1)[:, -2:], axis=1)
-        return Guesses(votes, votes.argmax(axis=1), leads, near.max(axis=0), earlier.argmax(axis=1))
+        return Guesses(
+            votes, votes.argmax(axis=1), _leads(votes), near.max(axis=0), earlier.argmax(axis=1),
+            _leads(earlier), atoms[n_earlier:],
+        )  # fmt: skip
 
     def _similarities(self, points: Floats, atoms: Ints) -> tuple[Floats, Ints]:
         """The rows in use, and the place of each atom among them. Only new values are computed."""
@@ -107,6 +110,18 @@ class Learner:
         self._n_photos = len(points)
         places = {atom: place for place, atom in enumerate(held)}
         return near[: len(held), : len(points)], np.array([places[a] for a in atoms.tolist()])
+
+
+def _scaled_to(views: Floats, gamma: float) -> Kernel:
+    kernel = Kernel.of(views, 1, gamma, 0)
+    return replace(kernel, variance=max(kernel.variance, _LEAST_VARIANCE))
+
+
+def _leads(votes: Floats) -> Floats:
+    """``scoring.leads`` passes over a tie, which here is the greatest doubt of all."""
+    if votes.shape[1] < 2:
+        return np.zeros(len(votes))
+    return np.asarray(np.ptp(np.partition(votes, -2, axis=1)[:, -2:], axis=1))
 
 
 def _targets(labels: Ints, n_classes: int) -> Floats:

@@ -189,8 +189,6 @@ def _listed(folder: Path, runtime: Runtime) -> list[Photo]:
 
 def _encoder(photos: list[Photo], options: EncoderOptions, runtime: Runtime) -> PretrainedEncoder:
     """The one that ``train`` would use, so that both share the cache."""
-    if options.name == "auto":
-        options = replace(options, name=DEFAULT_ENCODER)
     if options.name in BUILT_IN_ENCODERS:
         raise InputError(
             f"Labelling needs a pretrained encoder, such as {DEFAULT_ENCODER}, not {options.name}."

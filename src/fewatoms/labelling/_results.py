@@ -44,13 +44,8 @@ def finish(job: Labelling, outputs: Outputs) -> tuple[Model, Outputs]:
         if label
     }
     table = free_name(outputs.table)
-    rows = [
-        (
-            path_from(table.parent, place_of(path_of(name))),
-            *_cells(results[name], answers.get(name)),
-        )
-        for name in sorted(results)
-    ]
+    spelled = {name: path_from(table.parent, place_of(path_of(name))) for name in results}
+    rows = sorted((spelled[n], *_cells(each, answers.get(n))) for n, each in results.items())
     write_csv(table, as_csv([("path", "label", "labelled_by", "confidence", "note"), *rows]))
     folders = outputs.folders and free_name(outputs.folders)
     if folders:

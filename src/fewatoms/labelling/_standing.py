@@ -21,7 +21,7 @@ from fewatoms.labelling._pile import Pile
 _ANSWERS_A_CLASS_BEFORE_CHECKS, _AMPLE_CHECKS = 3, 100
 _USUAL_GAP, _GAP_WHEN_AMPLE = 3, 10  # One question in this many is a spot check.
 _FEW_CHANGES = 0.05  # of the guesses
-_LEAST_TO_LEVEL_OFF = 20  # answers, and guesses
+_LEAST_DOUBTFUL_ANSWERS = 8
 _SAFE_CHANCE = 0.15  # of a wrong guess
 _SUSPECT_LEAD = 0.3  # of another class over an answer's own
 
@@ -118,10 +118,22 @@ class Standing:
         leads = guesses.leads[is_open]
         accuracy = 1 - float(self._curve.chances(leads).mean())
         low, high = self._curve.interval(leads)
-        changed = np.mean(guesses.best[is_open] != guesses.earlier_best[is_open])
-        can_tell = min(len(self.answered), len(leads)) >= _LEAST_TO_LEVEL_OFF and not n_unread
         interval = min(low, accuracy), max(high, accuracy)
-        return ErrorsLeft(*counts, accuracy, interval, bool(can_tell and changed <= _FEW_CHANGES))
+        return ErrorsLeft(*counts, accuracy, interval, not n_unread and self._has_levelled_off())
+
+    def _has_levelled_off(self) -> bool:
+        """Whether the last third of the answers changed few guesses, though they could have."""
+        guesses, is_open = self.guesses, self.is_open
+        changed = np.mean(guesses.best[is_open] != guesses.earlier_best[is_open])
+        # A confirmed page of a class's easy photos changes nothing, however much is still to be
+        # learned. So count the answers that were in the doubtful half of their guessed class.
+        n_doubtful, leads = 0, guesses.earlier_leads
+        for number in np.unique(guesses.earlier_best[is_open]):
+            is_own = guesses.earlier_best == number
+            recent = guesses.recent[is_own[guesses.recent]]
+            n_doubtful += int(np.sum(leads[recent] < np.median(leads[is_own & is_open])))
+        can_tell = n_doubtful >= _LEAST_DOUBTFUL_ANSWERS and is_open.sum() * _FEW_CHANGES >= 1
+        return bool(can_tell and changed <= _FEW_CHANGES)
 
     def guessed(self, number: int) -> Ints:
         """The open photos that are guessed to be of this class, surest first."""
@@ -140,11 +152,12 @@ class Standing:
     def suspects(self) -> Ints:
         """The answers that the other answers speak against, most clearly first."""
         rows = self.answered[self.is_inside[self.answered]]
-        if not len(rows):
-            return rows
+        if not (len(rows) and self._curve):  # Until then, nobody knows what a lead is worth.
+            return rows[:0]
         labels, votes = self.labels[rows], self.guesses.votes[rows]
         gaps: Floats = votes.max(axis=1) - votes[np.arange(len(rows)), labels]
         # Nothing can speak for the first photos of a class.
         has_peers = np.bincount(self.labels[self.answered])[labels] > 2
+        is_clear = (gaps > _SUSPECT_LEAD) & (self._curve.chances(gaps) < _SAFE_CHANCE)
         order = np.argsort(-gaps, kind="stable")
-        return rows[order[(has_peers & (gaps > _SUSPECT_LEAD))[order]]]
+        return rows[order[(has_peers & is_clear)[order]]]

@@ -10,19 +10,20 @@ from functools import lru_cache
 from typing import Any
 
 import anyio
+import numpy as np
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from fewatoms.data import as_jpeg
+from fewatoms.data import as_jpeg, is_small
 from fewatoms.errors import InputError
 from fewatoms.labelling import Labelling, Outputs
 from fewatoms.web._label_desk import Desk, Fields
 from fewatoms.web._pages import fixed_route
 from fewatoms.web._server import Server, require_own_page
 
-_SIDES = {"small": 320, "large": 1280}
+_SIDES = {"small": 400, "large": 1600}
 _MAX_BODY_BYTES, _BODY_SECONDS = 2**16, 30
 _FILES = ("style.css", "label.css", "label.js", "label_parts.js", "label_views.js")
 
@@ -55,7 +56,9 @@ def routes(desk: Desk, base: str = "/") -> list[Route]:
 
     @lru_cache(200)
     def jpeg(key: str, side: int) -> bytes:
-        return as_jpeg(desk.job.picture(key, side), side)
+        values = desk.job.picture(key, side)
+        # A browser enlarges a photo smoothly. Only a tiny image is better with sharp pixels.
+        return as_jpeg(values, side if is_small(np.array(values.shape[:2])) else max(values.shape))
 
     async def picture(request: Request) -> Response:
         require_own_page(request)

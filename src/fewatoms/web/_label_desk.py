@@ -11,7 +11,7 @@ from fewatoms.labelling import Labelling, Outputs, Question, finish
 
 Json = dict[str, Any]
 Value = TypeVar("Value")
-_PAGE_SIZE, _LEAST_PAGE = 24, 6
+_PAGE_SIZE, _LEAST_PAGE = 24, 4
 
 
 class Fields(NamedTuple):
@@ -70,7 +70,7 @@ class Desk:
             "skipped": job.n_skipped,
             "unread": job.n_unread,
             "estimate": list(estimate.lines()),
-            "hasEstimate": estimate.accuracy is not None,
+            "spotChecks": estimate.n_spot_checks,
             "suspects": len(job.suspects()),
             "problems": list(map(plain, [*self._failures, *job.problems])),
             "table": plain(job.labels),
@@ -99,7 +99,8 @@ class Desk:
         return {
             "name": plain(path_of(photo.input).relative_to(job.pile)),
             "classes": [
-                {"name": name, "photos": _shown(job.examples(photo.input, name))} for name in names
+                {"name": name, "photos": _shown(job.examples(photo.input, name, 2))}
+                for name in names
             ],
         }
 

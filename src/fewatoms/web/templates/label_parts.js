@@ -32,10 +32,12 @@ export function picture(photoKey, size = "small", alt = "") {
 export function grid(cells) {
   const element = text("div.grid", cells);
   const first = element.querySelector("img");
-  first?.addEventListener("load", () => {
+  const takeShape = () => {
     const shape = Math.min(Math.max(first.naturalWidth / first.naturalHeight, 0.75), 2);
     element.style.setProperty("--shape", shape);
-  });
+  };
+  if (first?.naturalWidth) takeShape();
+  else first?.addEventListener("load", takeShape);
   element.onkeydown = (event) => {
     const across = getComputedStyle(element).gridTemplateColumns.split(" ").length;
     const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[event.key];
@@ -56,11 +58,12 @@ export function classMenu(classes, chosen, count, onchange) {
 }
 
 // Shows the photo large, beside the most similar examples of its likely classes.
-export async function enlarge(photo) {
+// `heading` makes what stands above each class's examples.
+export async function enlarge(photo, heading = (name) => text("h2", name)) {
   const { name, classes } = await call("compare", { key: photo.key, isCheck: photo.isCheck });
   const dialog = document.querySelector("dialog");
   const examples = classes.flatMap((each) =>
-    [text("h2", each.name), grid(each.photos.map((example) => picture(example.key)))]);
+    [heading(each.name), grid(each.photos.map((example) => picture(example.key)))]);
   dialog.replaceChildren(
     text("div.row",
       make("button", { onclick: () => dialog.close() }, "Close ", key("Esc")),

@@ -4,30 +4,35 @@
 import { call, classMenu, enlarge, grid, key, make, photos, picture, text } from "./label_parts.js";
 
 const DIGITS = [..."1234567890"];
+const ENOUGH_CHECKS = 20;
 const button = (kind, onclick, ...children) => make(kind, { onclick }, ...children);
+const tableRow = (kind, ...cells) => text("tr", cells.map((each) => text(kind, `${each}`)));
 const isOnControl = (event) => event.target.matches("button, input");
 
-// One photo. `keys` are photos to ask about first, and `then` is where to go after those.
+// One photo. A detour asks about its `keys` and so many spot `checks`, and `then` goes on.
 export async function ask(page, place) {
-  const { keys = [], onlyChecks = false } = place;
-  const { photo, emblems } = await call("question", { key: keys[0], onlyChecks });
+  const { keys = [], checks = 0, onlyChecks = false } = place;
+  const { photo, emblems } =
+    await call("question", { key: keys[0], onlyChecks: onlyChecks || checks > 0 });
   if (!photo) return nothingToAsk(page);
   const large = picture(photo.key, "large", "The photo to label");
   await large.decode().catch(() => (large.alt = "This photo can no longer be read. Skip it."));
 
-  const rest = { ...place, keys: keys.slice(1) };
-  const moves = {
-    next: keys.length === 1 && place.then ? place.then : rest,
-    back: { ...place, keys: [photo.key, ...rest.keys], wasCheck: photo.isCheck ? photo.key : null },
-  };
   if (place.wasCheck === photo.key) Object.assign(photo, { isCheck: true, likely: [] });
+  const rest = { ...place, keys: keys.slice(1), checks: keys.length ? checks : checks - 1 };
+  const moves = {
+    next: place.then && !rest.keys.length && rest.checks <= 0 ? place.then : rest,
+    back: { ...rest, keys: [photo.key, ...rest.keys], wasCheck: photo.isCheck && photo.key },
+  };
   const was = photo.label ?? "";
   const answer = (label) =>
     page.change("answer", { keys: [photo.key], label, was }, { words: label, ...moves });
   const skip = () => page.change("skip", { key: photo.key, was }, { words: "skipped", ...moves });
-  const compare = () => page.work(() => enlarge(photo));
-
   const names = page.summary.classes.map((each) => each.name);
+  const digit = (name) => DIGITS[names.indexOf(name)];
+  const compare = () => page.work(() => enlarge(photo, (name) => text("div.row",
+    button("button", () => answer(name), `It is ${name} `, digit(name) && key(digit(name))))));
+
   // With one class, its guess means nothing. An odd one out is not what it was guessed to be.
   const guess = names.length > 1 && photo.likely.find((name) => name !== place.not);
   const choices = text("div.choices");
@@ -49,7 +54,7 @@ export async function ask(page, place) {
         Object.hasOwn(emblems, name) && picture(emblems[name]),
         text("span", words), name === onEnter && key("Enter"), shortcut && key(shortcut));
     choices.replaceChildren(
-      ...listed.map((name) => choice(name, name, !typed && DIGITS[names.indexOf(name)])),
+      ...listed.map((name) => choice(name, name, !typed && digit(name))),
       ...(isNew ? [choice(typed, `New: ${typed}`, isFound && "Shift Enter")] : []));
   }
   input.oninput = showChoices;
@@ -82,8 +87,10 @@ export async function ask(page, place) {
           button("button", skip, "Skip ", key("→"))),
         photo.isCheck && text("p.muted",
           "Picked at random, to count the wrong guesses. The guess is hidden, so as not to sway you."),
-        !keys.length && pageOffer(page),
-        names.length > 1 && !keys.length &&
+        names.length < 2 && text("p.muted",
+          "Say what each photo is. After a few it starts to guess, and asks where it is in doubt."),
+        !place.then && pageOffer(page),
+        names.length > 1 && !place.then &&
           text("label.row.muted", onlyChecksBox, "Ask only spot checks, for a surer count")))],
     onKey(event) {
       const numbered = names[DIGITS.indexOf(event.key)];
@@ -144,8 +151,12 @@ export async function confirm(page, place) {
       ? { elements: [text("p", "There are no guesses yet. Answer for a few photos first.")] }
       : nothingToAsk(page);
   }
+  // The classes take turns, since one with most of the labels would soon draw most of the guesses.
   const chosen = classes.find((each) => each.name === place.label)
-    ?? classes.toSorted((a, b) => b.safe - a.safe || b.guessed - a.guessed)[0];
+    ?? classes.toSorted((a, b) => b.hasPage - a.hasPage || a.labelled - b.labelled)[0];
+  if (place.whileSafe && !chosen.hasPage) {
+    return { ...(await ask(page, { view: "ask" })), place: { view: "ask" } };
+  }
   const label = chosen.name;
   const found = await call("page", { label });
   const odd = new Set();
@@ -168,9 +179,11 @@ export async function confirm(page, place) {
   }
   function save() {
     const keys = found.map((photo) => photo.key).filter((each) => !odd.has(each));
-    const then = { view: "confirm" };
-    const next = odd.size ? { view: "ask", keys: [...odd], not: label, then } : then;
-    const moves = { words: `${photos(keys.length)} as ${label}`, next, back: { ...then, label } };
+    const then = { view: "confirm", whileSafe: chosen.hasPage };
+    // Without spot checks between the pages, the count of wrong guesses would never firm up.
+    const next = { view: "ask", keys: [...odd], checks: 2, not: label, then };
+    const back = { view: "confirm", label };
+    const moves = { words: `${photos(keys.length)} as ${label}`, next, back };
     if (keys.length) page.change("answer", { keys, label }, moves);
     else page.go(next);
   }
@@ -182,19 +195,24 @@ export async function confirm(page, place) {
     elements: [
       text("div.row",
         text("h2", `Are these all ${label}?`),
-        classMenu(classes, label, (each) => each.guessed, (name) => page.go({ ...place, label: name }))),
+        classMenu(classes, label, (each) => each.guessed, (name) => page.go({ view: "confirm", label: name }))),
       text("p.muted", "Pick out any that are not. ",
         text("span.keys", "Arrows move, Space picks out, and E or a right click enlarges.")),
       !chosen.hasPage && text("p.warning",
         "These guesses are not safe yet: look closely, or go back to Answer."),
       grid(cells),
-      text("div.row.sticky", confirming),
+      text("div.row", confirming),
     ],
     focus: cells[0],
     onKey(event) {
       const at = cells.indexOf(event.target);
-      if (event.key === "Enter" && (at >= 0 || !isOnControl(event))) save();
-      else if (event.key === "e" && at >= 0) page.work(() => enlarge(found[at]));
+      if (event.key === "Enter" && (at >= 0 || !isOnControl(event))) {
+        // Enter first brings into view any photos that are still below it.
+        const below = cells.find((cell) => cell.getBoundingClientRect().bottom > innerHeight + 20);
+        if (!below) save();
+        below?.scrollIntoView();
+        below?.focus({ preventScroll: true });
+      } else if (event.key === "e" && at >= 0) page.work(() => enlarge(found[at]));
       else return false;
       return true;
     },
@@ -232,8 +250,9 @@ export async function review(page, place) {
       suspects.length && text("p.muted", "You may well be right. Pick one to look again."),
       grid(suspects.map((photo) => cell(photo, `You said ${photo.label}; looks like ${photo.likely[0]}`))),
       text("h2", "Your classes"),
-      text("p", classes.map((each) =>
-        `${each.name}: ${each.labelled} labelled, ${each.guessed} guessed`).join(" · ")),
+      text("div.scroll", text("table",
+        text("thead", tableRow("th", "Class", "Labelled", "Guessed")),
+        classes.map((each) => tableRow("td", each.name, each.labelled, each.guessed)))),
       text("div.row",
         classMenu(classes, chosen.name, (each) => each.labelled, (label) => page.go({ view: "review", label })),
         input, renaming),
@@ -245,7 +264,7 @@ export async function review(page, place) {
 }
 
 export async function finish(page) {
-  const { unlabelled, hasEstimate, table } = page.summary;
+  const { unlabelled, spotChecks, table } = page.summary;
   const sorts = make("input", { type: "checkbox" });
   const results = make("div", { id: "results", role: "status" });
   const saving = button("button.primary", () => page.work(async () => {
@@ -262,8 +281,9 @@ export async function finish(page) {
       text("h2", "Finish"),
       text("p", unlabelled && `The model will guess the ${photos(unlabelled)} left. `,
         `Your answers are already in ${table}, and you can go on from them at any time.`),
-      unlabelled && !hasEstimate && text("div.row",
-        text("span.warning", "Nobody knows yet how good its guesses are."),
+      unlabelled && spotChecks < ENOUGH_CHECKS && text("div.row",
+        text("span.warning",
+          `With only ${spotChecks} spot checks it can call few guesses sure. ${ENOUGH_CHECKS} would be better.`),
         button("button", () => page.go({ view: "ask", onlyChecks: true }), "Answer some spot checks")),
       text("label.row", sorts, "Also copy the photos into a folder for each class"),
       text("div.row", saving),
