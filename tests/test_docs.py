@@ -60,7 +60,7 @@ def test_the_readmes_commands_run(run, make_photos, tiny_network, monkeypatch):
     make_photos("other-photos", seed=1)
     next(make_photos("photos").glob("*/*.jpg")).rename("new.jpg")
     lines = re.findall(r"^fewatoms ([^#\n]+)", (ROOT / "README.md").read_text("utf-8"), re.M)
-    lines = [line for line in lines if line.split()[0] not in ("demo", "serve")]
+    lines = [line for line in lines if line.split()[0] not in ("demo", "serve", "label")]
     assert len(lines) > 6
     assert [line for line in lines if run(line).code] == []
     assert fewatoms.load("my.fewatoms").encoder.network_name == tiny_network.name

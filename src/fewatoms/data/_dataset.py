@@ -25,6 +25,7 @@ _COLUMNS = (
     "parts",
     "is_picked",
     "is_guess",
+    "is_answer",
 )
 
 
@@ -49,6 +50,7 @@ class Dataset:
     # In a table of answers, every photo but the spot checks is picked.
     is_picked: Bools | None = None
     is_guess: Bools | None = None  # picked, and still where the model put it
+    is_answer: Bools | None = None  # from a table of answers
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -88,7 +88,12 @@ def read_table(
 def _as_answers(dataset: Dataset, checks: Column) -> Dataset:
     """Only the spot checks are a fair test, and a skipped photo has no label."""
     is_labelled, is_picked = dataset.require_labels() != "", ~np.array(checks.marks)
-    dataset = replace(dataset, is_picked=is_picked, is_guess=np.zeros_like(is_picked))
+    dataset = replace(
+        dataset,
+        is_picked=is_picked,
+        is_guess=np.zeros_like(is_picked),
+        is_answer=np.ones_like(is_picked),
+    )
     if is_labelled.all() or not is_labelled.any():
         return dataset
     n_blank = int((~is_labelled).sum())

@@ -11,7 +11,7 @@ import numpy as np
 
 from fewatoms._arrays import Floats, Ints
 from fewatoms.labelling._learner import Guesses
-from fewatoms.scoring._kernel import similarities
+from fewatoms.scoring import similarities
 
 _N_CANDIDATES, _N_TARGETS = 400, 800
 

@@ -28,7 +28,7 @@ from fewatoms.labelling._pile import CHUNK, Pile, place_of
 from fewatoms.labelling._standing import Standing
 from fewatoms.model import Model, train
 from fewatoms.model.training import EncoderOptions
-from fewatoms.scoring._kernel import similarities
+from fewatoms.scoring import similarities
 
 Input = str | os.PathLike[str]
 _N_LIKELY, _MAX_NAME_LENGTH = 3, 200

@@ -10,9 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fewatoms._arrays import Floats, Ints, unit_rows
-from fewatoms.scoring import Kernel
-from fewatoms.scoring._kernel import similarities
-from fewatoms.scoring._kernel_systems import vote_weights
+from fewatoms.scoring import Kernel, similarities, vote_weights
 
 _CONTENT_GAMMA, _TEXTURE_GAMMA, _COLOUR_WEIGHT, _ALPHA = 0.35, 0.15, 0.3, 0.03
 _MAX_ATOMS = 1500  # More would make a person wait. The saved model learns from every answer.

@@ -39,7 +39,7 @@ def finish(job: Labelling, outputs: Outputs) -> tuple[Model, Outputs]:
         name: replace(guess, input=name) for name, guess in zip(unlabelled, guesses, strict=True)
     }
     results |= {
-        name: Prediction(name, label, 1.0, plausible=[label])
+        name: Prediction(name, label, 1.0, plausible=[label], unsure=False)
         for name, label in answers.items()
         if label
     }

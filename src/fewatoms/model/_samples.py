@@ -28,6 +28,7 @@ class TrainingSamples:
     stated_groups: Array  # hashes of their names, or 0 for none
     bursts: Ints  # a number that the photos of one burst share
     is_picked: Array  # whether a model's verdict put it in the data, so that it is no fair test
+    is_answer: Array  # whether it came from a table of answers
     batches: Ints  # 0 for the samples of ``train``, then counting up with each ``add``
     signatures: Signatures
 
@@ -42,14 +43,14 @@ class TrainingSamples:
     def of(cls, dataset: Dataset, encoded: Encoded, stated_groups: Array) -> "TrainingSamples":
         times = np.array([capture_time(sample) for sample in dataset.samples], np.int64)
         labels = dataset.require_labels()
+        none = np.zeros(len(labels), bool)
         return cls(
             names=dataset.short_names(),
             labels=labels,
             stated_groups=hashed_groups(stated_groups),
             bursts=number_bursts(times, labels),
-            is_picked=np.zeros(len(labels), bool)
-            if dataset.is_picked is None
-            else dataset.is_picked,
+            is_picked=none if dataset.is_picked is None else dataset.is_picked,
+            is_answer=none if dataset.is_answer is None else dataset.is_answer,
             batches=np.zeros(len(labels), np.int64),
             signatures=Signatures.of(encoded, dataset),
         )

@@ -12,7 +12,7 @@ from fewatoms.scoring._coders import (
     RobustCoder,
 )
 from fewatoms.scoring._head import Evidence, Head
-from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views
+from fewatoms.scoring._kernel import Kernel, atoms_of, mean_over_views, similarities
 from fewatoms.scoring._kernel_blend import (
     BlendMember,
     KernelBlendHead,
@@ -22,7 +22,7 @@ from fewatoms.scoring._kernel_blend import (
 )
 from fewatoms.scoring._kernel_head import KernelHead
 from fewatoms.scoring._kernel_lasso import KernelLassoHead
-from fewatoms.scoring._kernel_systems import BoundedSystem, KernelRule, KernelSystem
+from fewatoms.scoring._kernel_systems import BoundedSystem, KernelRule, KernelSystem, vote_weights
 from fewatoms.scoring._readouts import (
     FisherReadout,
     LinearReadout,
@@ -71,4 +71,6 @@ __all__ = [
     "log_softmax",
     "mean_over_views",
     "self_trained_scores",
+    "similarities",
+    "vote_weights",
 ]

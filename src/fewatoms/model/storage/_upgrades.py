@@ -49,7 +49,7 @@ def _from_1(model: Tree) -> None:
     samples = model["record"]["samples"]
     samples["stated_groups"] = hashed_groups(samples["stated_groups"])
     samples["bursts"] = number_bursts(samples.pop("times"), samples["labels"])
-    samples["is_picked"] = np.zeros(len(samples["labels"]), bool)
+    samples["is_picked"] = samples["is_answer"] = np.zeros(len(samples["labels"]), bool)
     samples["batches"] = np.full(len(samples["labels"]), -1)  # Unknown.
     samples["signatures"] = {
         "kind": "Signatures",

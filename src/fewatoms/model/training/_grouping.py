@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewatoms._arrays import Floats, Ints, unit_rows
+from fewatoms._arrays import Bools, Floats, Ints, unit_rows
 from fewatoms._runtime.threads import blocks
 from fewatoms.data import (
     find_twins,
@@ -51,19 +51,23 @@ class Grouping(NamedTuple):
                 # Several frames of each scene suggest fixed cameras, whose scenes may come again.
                 frames = join_sessions(known, labels, samples.bursts, None)[0]
                 groups, other = other, (frames if frames.max() > 2 * groups.max() else None)
-        if samples.is_picked.any() and not samples.is_picked.all():
-            other = _with_followers(groups, labels, samples, vectors)
+        # Questions go to photos that are unlike the answered ones, so those follow none.
+        may_follow = samples.is_picked & ~samples.is_answer
+        if may_follow.any() and not samples.is_picked.all():
+            other = _with_followers(groups, labels, may_follow, ~samples.is_picked, vectors)
         return cls(samples, group_by, groups, other, tuple(classes[single].tolist()))
 
 
-def _with_followers(groups: Ints, labels: Ints, samples: TrainingSamples, vectors: Floats) -> Ints:
+def _with_followers(
+    groups: Ints, labels: Ints, is_picked: Bools, is_fair: Bools, vectors: Floats
+) -> Ints:
     """``groups``, with each picked sample joined to the nearest fair one of its class.
 
     A model was sure of it largely because of that one, so it would flatter that one's score.
     """
     links = [links_between_equals(groups)]
     for rows in group_members(labels):
-        picked, fair = rows[samples.is_picked[rows]], rows[~samples.is_picked[rows]]
+        picked, fair = rows[is_picked[rows]], rows[is_fair[rows]]
         # At most one link for each group, so that no two fair samples are chained together.
         picked = picked[np.unique(groups[picked], return_index=True)[1]]
         picked = picked[~np.isin(groups[picked], groups[fair])]
