@@ -18,7 +18,6 @@ SETS = (
     "mushrooms",
     "grocery",
 )
-CASES = [(name, shots) for name in ("mushrooms", "grocery") for shots in (5, 10)]
 
 
 class Draw(NamedTuple):

@@ -7,10 +7,16 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from photo_draws import CASES, Paths, draws
+import photo_baseline
+from photo_draws import Paths, draws
 from protocols import parser, print_machine, print_table, race, verdict
 
+import fewatoms
+
+CASES = (("blood", 10), ("mushrooms", 10))
 SPEED_UP, SPEED_UP_OVER_IMPORT = 2, 3
+# On a pile, by whether the processor has VNNI; and the seconds to train on 100 photos.
+PILE_SPEED_UP, TRAINING_SECONDS = {True: 4, False: 2}, 45
 BASELINE = Path(__file__).with_name("photo_baseline.py")
 
 
@@ -56,6 +62,34 @@ def measure(data: Path, work: Path, repeats: int) -> None:
         )
     print_table(["Seconds", "Photos", "Baseline", "fewatoms", "Faster", "Second run"], rows)
     print(f"\nThe first case, with the encoder still to be converted: {first_ever:.1f} s")
+
+    def training() -> None:
+        python("-m", "fewatoms", "train", train, "-o", model, "--device", "cpu")
+
+    loaded, pile = fewatoms.load(model), list(draw.test)
+    photo_baseline.features(pile[:1])  # Neither side's start is timed.
+    loaded.predict(pile[0].read_bytes())
+    calls = [
+        forget_vectors,
+        training,
+        lambda: loaded.predict(pile),
+        lambda: photo_baseline.features(pile),
+    ]
+    (_, trained, ours_on_pile, theirs), _ = race(calls, repeats)
+    has_vnni = "vnni" in Path("/proc/cpuinfo").read_text()
+    met = verdict(theirs >= PILE_SPEED_UP[has_vnni] * ours_on_pile)
+    print(
+        f"A pile, {'with' if has_vnni else 'without'} VNNI: {len(pile) / ours_on_pile:.0f} photos a second "
+        f"against {len(pile) / theirs:.1f}, {theirs / ours_on_pile:.1f}×: {met}"
+    )
+    print(
+        f"train on {len(draw.train)} photos {trained:.1f} s: {verdict(trained <= TRAINING_SECONDS)}"
+    )
+
+    def explain() -> None:
+        python("-m", "fewatoms", "explain", model, draw.test[0], "-o", work / "why.png")
+
+    print(f"explain with its picture {race([explain], 3)[0][0]:.1f} s")
 
     def one_photo() -> None:
         python("-m", "fewatoms", "predict", model, draw.test[0])

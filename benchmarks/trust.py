@@ -229,11 +229,14 @@ def main() -> None:
     arguments.add_argument("--only", default="", help="a part of the scenarios' names")
     options, short = arguments.parse_args(), []
 
+    held: list[float] = []
+
     def rows(store: Path) -> Iterator[list[str]]:
         for name, scenario in scenarios(options.data, store):
             if options.only in name:
                 figures = measure(scenario, options.draws)
-                if figures[3] < MIN_HELD or figures[4] < MIN_COVERAGE:
+                held.append(figures[3])
+                if figures[4] < MIN_COVERAGE:
                     short.append(name)
                 yield [name, *(f"{100 * figure:.0f}" for figure in figures)]
 
@@ -248,8 +251,12 @@ def main() -> None:
     )
     with TemporaryDirectory() as store:
         print_table(header, rows(Path(store)))
+    # One scenario's draws are too few to judge by, and its truth is itself measured on a sample.
+    print(f"\nThe truth is inside the interval in {np.mean(held):.0%} of all draws.")
+    if np.mean(held) < MIN_HELD:
+        raise SystemExit("The interval is too narrow.")
     if short:
-        raise SystemExit(f"The interval or a class's coverage falls short in: {'; '.join(short)}")
+        raise SystemExit(f"A class's coverage falls short in: {'; '.join(short)}")
 
 
 if __name__ == "__main__":

@@ -112,7 +112,7 @@ def _large_kcrc(count: int) -> tuple[float, float]:
 
 
 def many_photos(data: Path) -> None:
-    """The photo default after encoding, in 100 classes. The targets are 2 minutes and 4 GB for
+    """One kernel of the photo default, which blends three, in 100 classes. The targets are 2 minutes and 4 GB for
     50,000, and half a point of the exact solution's accuracy.
     """
     rows = []
