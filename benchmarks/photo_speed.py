@@ -79,8 +79,8 @@ def measure(data: Path, work: Path, repeats: int) -> None:
     has_vnni = "vnni" in Path("/proc/cpuinfo").read_text()
     met = verdict(theirs >= PILE_SPEED_UP[has_vnni] * ours_on_pile)
     print(
-        f"A pile, {'with' if has_vnni else 'without'} VNNI: {len(pile) / ours_on_pile:.0f} photos a second "
-        f"against {len(pile) / theirs:.1f}, {theirs / ours_on_pile:.1f}×: {met}"
+        f"A pile, VNNI {'on' if has_vnni else 'off'}: {len(pile) / ours_on_pile:.0f} photos a "
+        f"second against {len(pile) / theirs:.1f}, {theirs / ours_on_pile:.1f}×: {met}"
     )
     print(
         f"train on {len(draw.train)} photos {trained:.1f} s: {verdict(trained <= TRAINING_SECONDS)}"

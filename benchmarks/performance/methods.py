@@ -112,8 +112,8 @@ def _large_kcrc(count: int) -> tuple[float, float]:
 
 
 def many_photos(data: Path) -> None:
-    """One kernel of the photo default, which blends three, in 100 classes. The targets are 2 minutes and 4 GB for
-    50,000, and half a point of the exact solution's accuracy.
+    """One kernel of the photo default, which blends three, in 100 classes. The targets are 2
+    minutes and 4 GB for 50,000, and half a point of the exact solution's accuracy.
     """
     rows = []
     for count in (5000, 50_000):
