@@ -92,7 +92,9 @@ def test_the_loss_falls_on_photos_that_were_not_trained_on(backbone):
     unseen = [torch.tensor(photos[row]).permute(2, 0, 1)[None] for row in range(12, 24)]
     images = torch.cat([torch.nn.functional.interpolate(photo, 64) for photo in unseen])
     before, after = (
-        _adaptation._coding_loss(network(images)[0], torch.arange(12), n_classes=3)
+        _adaptation._coding_loss(
+            network(images)[0][:, : backbone.parts[0]], torch.arange(12), n_classes=3
+        )
         for network in (backbone, adapt(backbone, steps=60))
     )
     assert after < 0.7 * before
