@@ -108,9 +108,14 @@ def test_the_crop_follows_the_subject_and_not_a_stray_patch():
     assert_allclose(sides * found, [80, 360], atol=8)
 
 
-def test_with_no_attention_to_any_patch_the_crop_is_in_the_middle():
-    found = _network._subject(torch.zeros(1, 8, 8), torch.tensor([90.0, 60]), torch.ones(2) * 40)
-    assert_allclose(found, [0.5, 0.5], atol=1e-4)
+def test_with_no_attention_to_any_patch_the_crop_is_in_the_middle(tiny_network):
+    network, image = open_pretrained(EncoderSpec(str(tiny_network)), print), probes()[0]
+    first = network.look(image, 1)
+    found, expected = (
+        network.look(image, 2, first._replace(attention=np.full_like(first.attention, level)))
+        for level in (0, 1 / 64)
+    )
+    assert_allclose(found.vectors, expected.vectors, atol=0.01)
 
 
 @pytest.mark.parametrize("mirror", [True, False])

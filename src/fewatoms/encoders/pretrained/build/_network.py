@@ -103,7 +103,7 @@ def _resized_positions(grid: Tensor, pixels: Tensor) -> Tensor:
 def _subject(attention: Tensor, sides: Tensor, extents: Tensor) -> Tensor:
     """The centre, in shares of the sides, of the crop that would hold most attention."""
     # A network may attend to no patch at all, and then gets the middle.
-    attention, count = attention[0] + 1e-12, attention.shape[1]
+    attention, count = attention[0].clamp(min=1e-12), attention.shape[1]
     # A few stray patches take far more attention than any subject does.
     ceiling = attention.flatten().topk(attention.numel() // 20 + 1).values[-1]
     places = _positions(count, attention) / count
