@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import fewatoms
 from fewatoms import InputError
 from fewatoms.deep import _adaptation
-from fewatoms.model.training import _adapting, _usual_plans
+from fewatoms.model.training import Loaded, _adapting, _usual_plans
 
 
 def set_steps(monkeypatch, count):
@@ -67,28 +67,32 @@ def test_an_adapted_model_is_an_ordinary_one(
 
 
 def test_a_network_that_learned_its_photos_by_heart_gets_no_credit(
-    photo, rng, tiny_network, always_kept, monkeypatch, trained_on
+    photo, rng, tiny_network, always_kept, monkeypatch
 ):
     """The labels are arbitrary, so new photos would be right half of the time."""
-    monkeypatch.setattr(_adapting, "STEPS_A_FOLD", 20)
-    monkeypatch.setattr(_adapting, "STEPS", 100)
-    monkeypatch.setattr(_adaptation, "_LEARNING_RATE", 0.02)
-    monkeypatch.setattr(_adaptation, "_SHARE_MERGED", 1)
-    monkeypatch.setattr(_adaptation, "_SIDE", 64)
-    images = [photo(n // 2, rng) for n in rng.permutation(33)]
-    labels = np.arange(33) % 2
+    images, labels = [photo(n // 2, rng) for n in rng.permutation(33)], np.arange(33) % 2
+    trained_on = []
+
+    def learning_by_heart(self, rows, steps):
+        """Gives each photo that it trains on its class's first photo's vectors."""
+        trained_on.append(set(rows))
+        encoder, encoded = self._frozen.loaded
+        samples = encoded.samples.copy()
+        samples[rows] = 0.1 * samples[rows] + samples[labels[rows]]
+        return Loaded(encoder, encoded._replace(samples=samples))
+
+    monkeypatch.setattr(_adapting.Adaptation, "_adapted_on", learning_by_heart)
     model = fewatoms.train(
-        images[:32], labels[:32], encoder=tiny_network, adapt=True, group_by="none", mirror=False
+        images[:32], labels[:32], encoder=tiny_network, adapt=True, group_by="none"
     )
     by_heart = fewatoms.KernelCRC(**model.params).fit(model.training_vectors, labels[:32])
     rows, scores = by_heart.held_out_scores()
-    assert np.mean(scores.argmax(axis=1) == labels[rows]) > model.estimate.accuracy + 0.15
+    assert (scores.argmax(axis=1) == labels[rows]).all()
     for each in (model, model.add(images[32:], labels[32:])):
-        assert each.estimate.interval[0] < 0.5 < each.estimate.interval[1]
-    *folds, final = map(set, trained_on)
-    assert len(folds) == _adapting.N_FOLDS
+        assert each.estimate.accuracy < 0.75
+    *folds, final = trained_on
     assert not set.intersection(*folds)
-    assert len(final) == 32
+    assert set.union(*folds) == final == set(range(32))
 
 
 def test_an_adaptation_that_does_not_help_is_dropped(
