@@ -9,6 +9,7 @@ from fewatoms.data import PhotoFormat
 from fewatoms.encoders import Encoder
 from fewatoms.model.explain._explanation import Box, Example, HeatMap, Support
 from fewatoms.model.explain._grid import SIDE, best_box, box_means, cell_patches, cells_of, in_boxes
+from fewatoms.model.explain._training_images import for_pictures
 
 _BUDGET, _FEWEST = 12, 2  # in views by the default encoder, and in photos
 
@@ -19,8 +20,7 @@ def with_matches(
     """These classes, with a ``match`` on as many of their heaviest photos as there is time for."""
     if heat.hottest is None or not isinstance(encoder.format, PhotoFormat):
         return leaders
-    # A picture is already in the model's channels and range.
-    form = replace(encoder.format, intensity=None, choice=None)
+    form = for_pictures(encoder.format)
     cells = cells_of(heat.hottest)
     wanted, weights = unit_rows(patches[cells]), heat.values.ravel()[cells].clip(min=0)
 

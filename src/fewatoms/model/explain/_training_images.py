@@ -127,7 +127,7 @@ class TrainingImages:
         parts = [(encoder, found)]
         if thumbnails := self._model.record.thumbnails:
             files = {row: thumbnails.file(row) for row in rows.tolist() if row not in found}
-            parts.append((replace(encoder, format=_for_pictures(encoder.format)), files))
+            parts.append((replace(encoder, format=for_pictures(encoder.format)), files))
         samples = [each.load(list(inputs.values())).samples for each, inputs in parts if inputs]
         kept = np.array([row for _, inputs in parts for row in inputs], int)
         return kept, np.concatenate(samples) if samples else np.empty((0, *encoder.sample_shape))
@@ -137,7 +137,7 @@ class TrainingImages:
         if (sample := self.sample(row)) is not None:
             return self._model.format.thumbnail(sample)
         if thumbnails := self._model.record.thumbnails:
-            return np.asarray(_for_pictures(self._model.format).thumbnail(thumbnails.file(row)))
+            return np.asarray(for_pictures(self._model.format).thumbnail(thumbnails.file(row)))
         return None if (pixels := self.pixels(row)) is None else as_picture(pixels)
 
     def pixels(self, row: int) -> Floats | None:
@@ -148,7 +148,7 @@ class TrainingImages:
         if (sample := self.sample(row)) is not None:
             return np.asarray(form.load([sample])[0][0])
         if thumbnails := model.record.thumbnails:
-            return np.asarray(_for_pictures(form).load([thumbnails.file(row)])[0][0])
+            return np.asarray(for_pictures(form).load([thumbnails.file(row)])[0][0])
         if not model.holds_training_images:
             return None
         if model.transduction:
@@ -184,7 +184,7 @@ class TrainingImages:
         return _Search(read_path(source, options=self._options), self._model)
 
 
-def _for_pictures(form: Any) -> Any:
+def for_pictures(form: Any) -> Any:
     """A thumbnail is already in the model's channels and range, which must not be applied again."""
     return replace(form, intensity=None, choice=None)
 
